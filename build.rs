@@ -1,5 +1,4 @@
-//! Generates the gRPC code from `proto/` with no need for `protoc`, and embeds the example scenes
-//! and the workbench.
+//! Embeds the example scenes and the workbench.
 
 #[path = "workbench/embed.rs"]
 mod embed;
@@ -10,22 +9,6 @@ use std::{env, fs, io};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let mut compiler = protox::Compiler::new(["proto"])?;
-    let files = watched_files("proto/tangere/v1", "proto")?;
-    compiler.include_source_info(true).open_files(files)?;
-    let descriptors = out.join("descriptors.bin");
-    fs::write(&descriptors, compiler.encode_file_descriptor_set())?;
-    // Each channel of a recording carries its schema, so that has only what it needs.
-    let mut recorded = protox::Compiler::new(["proto"])?;
-    (recorded.include_imports(true)).open_file("tangere/v1/recorded.proto")?;
-    fs::write(
-        out.join("recorded.bin"),
-        recorded.encode_file_descriptor_set(),
-    )?;
-    tonic_prost_build::configure()
-        .emit_rerun_if_changed(false)
-        .compile_fds(compiler.file_descriptor_set())?;
-
     let mut examples = Vec::new();
     for file in watched_files("config/scenes", "toml")? {
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
@@ -33,6 +16,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     fs::write(out.join("examples.rs"), format!("&{examples:?}"))?;
 
+    let descriptors = PathBuf::from(env::var("DEP_TANGERE_PROTO_DESCRIPTORS")?);
+    println!("cargo::rerun-if-changed={}", descriptors.display());
     Ok(embed::workbench(&out, &descriptors)?)
 }
 

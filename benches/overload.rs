@@ -14,18 +14,17 @@ use std::f64::consts::TAU;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use nalgebra::Vector3;
-use tokio::sync::watch;
-
 use harness::device::Device;
 use harness::proto::couple_request::Request;
-use harness::proto::{self, DeviceSample, DeviceState, Feedback};
+use harness::proto::{self, DeviceSample, DeviceState, Feedback, ReadFeedback};
 use harness::served::Served;
 use harness::{Folder, mesh};
+use nalgebra::Vector3;
 use support::Outcome;
 use support::case::{Body, Frame, Surface};
 use support::cases::trembling_nut;
 use support::timing::{Times, print_table, verdict};
+use tokio::sync::watch;
 
 const PERIOD: Duration = Duration::from_millis(1);
 /// Seconds for force to ramp in, then seconds measured, then seconds for the last answers.

@@ -8,23 +8,18 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
+use proto::couple_request::Request as Asked;
+use proto::couple_response::Response as Told;
+use proto::haptics_client::HapticsClient;
+use proto::haptics_server::{Haptics, HapticsServer};
+use proto::{CoupleRequest, CoupleResponse, Feedback};
+use tangere_proto as proto;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::codegen::BoxStream;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status, Streaming};
-
-use proto::couple_request::Request as Asked;
-use proto::couple_response::Response as Told;
-use proto::haptics_client::HapticsClient;
-use proto::haptics_server::{Haptics, HapticsServer};
-use proto::{CoupleRequest, CoupleResponse, Feedback};
-
-#[allow(dead_code, clippy::large_enum_variant, clippy::enum_variant_names)]
-mod proto {
-    tonic::include_proto!("tangere.v1");
-}
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 

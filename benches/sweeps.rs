@@ -2,9 +2,6 @@
 //! (2021), whose answers are exact. It fails if it misses a hit.
 
 #[allow(dead_code, reason = "each benchmark uses a part of it")]
-#[path = "support/detection.rs"]
-mod detection;
-#[allow(dead_code, reason = "each benchmark uses a part of it")]
 #[path = "support/timing.rs"]
 mod timing;
 
@@ -13,11 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-
-use detection::nearest::{Kind, closest};
-use detection::sweep::first_contact;
-use detection::{collision, math};
-use math::Vector;
+use tangere_engine::math::Vector;
+use tangere_engine::tissue::detection::{Kind, closest, first_contact};
 use timing::{Stopwatch, print_table};
 
 /// Each query is timed this often together, so that reading the clock does not count.

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::symlink;
+
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 use std::{env, io};
@@ -66,7 +66,7 @@ fn bundle(out: &Path, descriptors: &Path) -> io::Result<Vec<PathBuf>> {
             version.trim()
         )));
     }
-    symlink(packages(out)?, copy.join("node_modules"))?;
+    link_folder(&packages(out)?, &copy.join("node_modules"))?;
     let node = || {
         let mut node = Command::new("node");
         node.current_dir(&copy);
@@ -80,6 +80,20 @@ fn bundle(out: &Path, descriptors: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = files.collect::<io::Result<Vec<_>>>()?;
     files.sort();
     Ok(files)
+}
+
+#[cfg(unix)]
+fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// A junction, since a symbolic link takes a privilege.
+#[cfg(windows)]
+fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
+    run(Command::new("cmd")
+        .args(["/C", "mklink", "/J"])
+        .args([link, target]))
+    .map(drop)
 }
 
 /// Installs the packages once for each lock file. They go beside `out` and not in it, because cargo
@@ -99,7 +113,7 @@ fn packages(out: &Path) -> io::Result<PathBuf> {
         let flags = "ci --omit=dev --ignore-scripts --no-audit --no-fund --prefer-offline \
                      --loglevel=error --fetch-retries=0 --fetch-timeout=30000";
         let offline = env::var("CARGO_NET_OFFLINE").is_ok_and(|it| it == "true");
-        let mut npm = Command::new("npm");
+        let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
         npm.args(flags.split(' '))
             .args(offline.then_some("--offline"));
         let done = run(npm.current_dir(&staged)).and_then(|_| fs::rename(&staged, &installed));

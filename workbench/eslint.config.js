@@ -19,4 +19,5 @@ export default defineConfig(
       ],
     },
   },
+  { files: ["test/**"], rules: { "@typescript-eslint/explicit-function-return-type": "off" } },
 );

@@ -10,10 +10,10 @@ mod timing;
 use std::error::Error;
 use std::process::ExitCode;
 
-use tangere::{Scene, Simulation, contents};
-
 use frame::Frame;
 use rivals::System;
+use tangere::{Scene, Simulation};
+use tangere_scene::simulation::contents;
 use timing::{Stopwatch, print_table, verdict};
 
 /// The frames take turns in this many blocks of this many ticks, so that all meet the same machine.

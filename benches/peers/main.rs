@@ -18,7 +18,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-
 use crossing::Crossings;
 use queries::Query;
 use rapier::Settings;

@@ -8,7 +8,7 @@ use rapier3d_f64::prelude::{
     JointAxesMask, JointAxis, MassProperties, MotorModel, PhysicsWorld, RigidBodyBuilder,
     RigidBodyHandle, SharedShape, TriMeshFlags,
 };
-use tangere::contents::{Body, Tool};
+use tangere_scene::simulation::contents::{Body, Tool};
 
 use crate::stage::{Recording, Stage, pose, start, vector};
 use crate::support::case::RATE;

@@ -1,4 +1,4 @@
-//! A scene and its trace in parry's terms, and Tangere's own run of them.
+//! A scene and its trace as parry's types, and Tangere's own run of them.
 
 use std::path::Path;
 
@@ -7,8 +7,8 @@ pub use rapier3d_f64::math::Pose;
 use rapier3d_f64::math::{Rotation, Vector};
 use rapier3d_f64::parry::bounding_volume::BoundingVolume;
 use rapier3d_f64::parry::shape::{SharedShape, TriMesh};
-use tangere::contents::{Body, Contents, Form};
 use tangere::{Scene, Simulation};
+use tangere_scene::simulation::contents::{Body, Contents, Form};
 
 use crate::support::Outcome;
 use crate::support::case::{self, RATE};

@@ -1,4 +1,4 @@
-//! A client that asks too much in every way, and connects anew for each.
+//! The soak test's abusive client, which exceeds every limit and reconnects for each.
 
 use std::fmt;
 use std::time::{Duration, Instant};

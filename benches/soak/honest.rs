@@ -1,4 +1,4 @@
-//! The clients that must not be dropped.
+//! The soak test's well-behaved clients, which must not be dropped.
 
 use std::thread;
 use std::time::{Duration, Instant};

@@ -1,8 +1,10 @@
 //! Whether a server stays sound for minutes among careless and greedy clients.
 //!
 //! `cargo bench --bench soak -- --seconds 600`. Every client has a token and uses TLS on loopback.
-//! Each row is a server of its own. It reads `/proc`, so it needs Linux.
+//! Each row is a server of its own. It reads `/proc`, so it needs Linux. With `--churn`, scenes
+//! and meshes come and go instead.
 
+mod churn;
 mod flood;
 mod honest;
 mod site;
@@ -14,14 +16,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-
 use proto::monitor_client::MonitorClient;
 use site::Site;
-
-#[allow(dead_code, clippy::large_enum_variant, clippy::enum_variant_names)]
-mod proto {
-    tonic::include_proto!("tangere.v1");
-}
+use tangere_proto as proto;
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -38,6 +35,10 @@ struct Arguments {
     /// How long the soak lasts
     #[arg(long, default_value_t = 600, value_parser = clap::value_parser!(u64).range(8..))]
     seconds: u64,
+
+    /// Change scenes and upload meshes, and see whether the memory comes back
+    #[arg(long)]
+    churn: bool,
 
     /// Cargo passes this.
     #[arg(long, hide = true)]
@@ -118,7 +119,11 @@ fn join<T>(thread: Option<thread::ScopedJoinHandle<Outcome<T>>>) -> Outcome<Opti
 }
 
 fn main() -> Outcome<ExitCode> {
-    let seconds = Arguments::parse().seconds;
+    let Arguments { seconds, churn, .. } = Arguments::parse();
+    if churn {
+        let sound = block_on(churn::churn(&Site::start()?, seconds))?;
+        return Ok(ExitCode::from(u8::from(!sound)));
+    }
     let baseline = (seconds / 4).min(BASELINE);
     println!("{:<12}{:^30}", "", "p99 in µs");
     let columns = ["tick", "its CPU", "lateness", "missed %", "faded %"];

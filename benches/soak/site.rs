@@ -1,4 +1,4 @@
-//! A guarded server, and the credentials for it.
+//! The soak test's server, with TLS and tokens, and the credentials for it.
 
 use std::fmt::Write;
 use std::io::{BufRead, BufReader};
@@ -68,6 +68,7 @@ impl Site {
             ("device", "touch"),
             ("watcher", "watch"),
             ("flood", "touch"),
+            ("editor", "edit"),
         ] {
             let arguments = format!("token {name} --role {role} --tokens tokens.toml");
             let token = command(tangere, &arguments).output()?.stdout;

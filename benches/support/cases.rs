@@ -245,3 +245,53 @@ pub fn cubes() -> Case {
         ..stirring
     }
 }
+
+/// A net of 144 loose links hangs from ten fixed ones, and the hand swings one more at its hem.
+pub fn net() -> Case {
+    const PITCH: f64 = 0.027;
+    const SETTLING: f64 = 0.4;
+    let [upright, flat, edgeways] = [Vector3::x(), Vector3::zeros(), Vector3::y()];
+    let link = |[column, row]: [f64; 2], axis: Vector3<f64>| {
+        Frame::new(Vector3::new(column, 0.0, -row) * PITCH, axis * TAU / 4.0)
+    };
+    let held = link([4.0, 5.0], upright);
+    let hand = move |time: f64| {
+        let swing = 0.02 * wave(0.7, (time - SETTLING).max(0.0));
+        Frame::translation(0.3 * swing, swing, -0.004) * held
+    };
+    let mut bodies = Vec::new();
+    for (column, row) in (0..10).flat_map(|column| (0..6).map(move |row| (column, row))) {
+        let [x, z] = [column, row].map(f64::from);
+        let mut add = |name: String, frame, mass| {
+            let body = Body::fixed(name, Surface::Mesh("link"), frame);
+            bodies.push(Body { mass, ..body });
+        };
+        let name = |kind: &str| format!("{kind}-{column}-{row}");
+        let loose = (row > 0).then_some(0.002);
+        match (column, row) {
+            (4, 5) => add("tool".into(), held, loose),
+            _ => add(name("ring"), link([x, z], upright), loose),
+        }
+        if row > 0 {
+            add(name("hanger"), link([x, z - 0.5], edgeways), loose);
+        }
+        if row > 0 && column > 0 {
+            add(name("tie"), link([x - 0.5, z], flat), loose);
+        }
+    }
+    Case {
+        title: "A hanging net of 144 links",
+        meshes: vec![("link", Mesh::torus(0.008, 0.001, 16))],
+        bodies,
+        friction: 0.0,
+        grip: Grip {
+            order: "second",
+            stiffness: [200.0, 0.05],
+            damping: [2.0, 1e-4],
+        },
+        hand: Box::new(hand),
+        settling: SETTLING,
+        timed: [SETTLING, SETTLING + 3.0],
+        slack: [0.015, 1.0],
+    }
+}

@@ -18,7 +18,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-
 use run::Run;
 use support::Outcome;
 use support::case::Case;
@@ -49,6 +48,7 @@ enum Name {
     Tremble,
     Face,
     Stir,
+    Net,
     Fixed,
     Load,
 }
@@ -79,6 +79,7 @@ impl Name {
             Self::Tremble => rubbing(|| cases::trembling_nut(THREAD_SIDES)),
             Self::Face => rubbing(cases::face),
             Self::Stir => crowding([0, 500].map(cases::stirring), ["", ", among 500 asleep"]),
+            Self::Net => rubbing(cases::net),
             Self::Fixed => crowding(
                 [8, 1000].map(cases::peg_among),
                 [", among 8 fixed parts", ", among 1,000"],

@@ -1,17 +1,12 @@
 //! The tissue's detector beside parry's tree, on the scenes of Léonard's thesis.
 
 #[allow(dead_code, reason = "each benchmark uses a part of it")]
-#[path = "../support/detection.rs"]
-mod detection;
-#[allow(dead_code, reason = "each benchmark uses a part of it")]
 #[path = "../support/timing.rs"]
 mod timing;
 mod tree;
 mod tubes;
 
-use detection::detector::Detector;
-use detection::topology::{Surface, Topology};
-use detection::{collision, math};
+use tangere_engine::tissue::detection::{Detector, Surface, Topology};
 use timing::{Stopwatch, print_table, verdict};
 use tree::Trees;
 use tubes::{Scene, Tube};

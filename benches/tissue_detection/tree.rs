@@ -3,8 +3,7 @@
 use rapier3d_f64::parry::bounding_volume::{Aabb, BoundingVolume};
 use rapier3d_f64::parry::math::Vector;
 use rapier3d_f64::parry::partitioning::{Bvh, BvhBuildStrategy, BvhWorkspace};
-
-use crate::detection::topology::Surface;
+use tangere_engine::tissue::detection::Surface;
 
 /// One tree for each surface.
 pub struct Trees {

@@ -4,8 +4,7 @@
 //! skin is, and owes nothing to the detector.
 
 use std::f64::consts::TAU;
-
-use crate::math::Vector;
+use tangere_engine::math::Vector;
 
 /// In seconds, as in the thesis.
 const STEP: f64 = 0.02;

@@ -23,7 +23,8 @@ class Stubs(BuildHookInterface):
                 raise RuntimeError(f"cannot compile {proto}; build from a whole checkout")
 
         wire = root / "src/tangere/client/_wire.bin"
-        run(f"--descriptor_set_out={wire}", "--include_imports", "tangere/v1/haptics.proto")
+        sources = sorted(it.relative_to(proto).as_posix() for it in proto.rglob("*.proto"))
+        run(f"--descriptor_set_out={wire}", "--include_imports", *sources)
         files = [file.name for file in FileDescriptorSet.FromString(wire.read_bytes()).file]
         with tempfile.TemporaryDirectory() as folder:
             run(f"--pyi_out={folder}", *files)

@@ -1,6 +1,6 @@
 # One scene in one pod. For another scene, apply a copy with another name in place of `bench`.
 # It has been checked against the API's schemas, and has not run on a cluster.
-# See docs/deployment.md.
+# See docs/tasks/deployment.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
-use super::settings::Within;
+use super::within::Within;
 use crate::server::Address;
 use crate::server::access::{Access, Role};
 

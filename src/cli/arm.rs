@@ -1,14 +1,15 @@
-//! `tangere arm`.
+//! `tangere arm`: tries a server's gains on a simulated arm and hand.
 
 use std::path::{Path, PathBuf};
 
+use tangere_client::{Attach, Attached, Reason};
+use tangere_engine::math::Pose;
+use tangere_scene::scene::Scene;
+use tangere_scene::simulation::{Trace, checked_pose};
+
 use super::remote::RemoteFlags;
 use super::{Failure, between, print};
-use crate::client::{Attach, Attached, Reason};
 use crate::device::{ArmModel, BuzzDetector, Driver, Exchange, PERIOD, aim};
-use crate::math::Pose;
-use crate::scene::Scene;
-use crate::simulation::Trace;
 
 /// The hand keeps still for this many seconds while force ramps in, and again at the end.
 const STILL: f64 = 1.0;
@@ -107,17 +108,18 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         .label("simulated arm")
         .mass(model.linear.mass)
         .damping(model.linear.damping)
+        .resolution(model.linear.encoder_step)
         .max_force(model.linear.max_effort)
         .max_torque(model.angular.max_effort)
         .connect_to(arguments.server.remote()?)?;
     let attached = connection.attached();
-    let home = attached.pose.unwrap_or_default().checked();
+    let home = checked_pose(attached.pose.unwrap_or_default());
     let home = home.map_err(|problem| Failure::other(problem.message))?;
     let trace = arguments.trace.as_deref();
     let trace = trace
         .map(|path| load(path, &arguments.tool, &home))
         .transpose()?;
-    print(&terms(attached))?;
+    print(&device_gains(attached))?;
     if let Some(warning) = trace.as_ref().and_then(|it| it.warning.as_ref()) {
         print(&format!("Warning      {warning}"))?;
     }
@@ -134,7 +136,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
             return nalgebra::Translation::from(moved - aim(0.0).1.translation.vector) * home;
         };
         let hand = trace.hands(seconds).next();
-        hand.and_then(|(_, pose)| pose.checked().ok())
+        hand.and_then(|(_, pose)| checked_pose(pose).ok())
             .unwrap_or(home)
     };
     let mut driver = Driver::new(connection, model, target(0.0), arguments.delay_ms.into());
@@ -166,7 +168,7 @@ fn load(path: &Path, tool: &str, home: &Pose) -> Result<Trace, Failure> {
     Ok(Trace::load(path, &Scene::parse(&stand_in, "--tool")?)?)
 }
 
-fn terms(attached: &Attached) -> String {
+fn device_gains(attached: &Attached) -> String {
     let gains = attached.gains.unwrap_or_default();
     let mut text = format!(
         "Gains        {:.0} N/m and {:.1} N·s/m; {:.2} N·m/rad and {:.4} N·m·s/rad",
@@ -178,7 +180,7 @@ fn terms(attached: &Attached) -> String {
     text
 }
 
-/// What the arm has met so far.
+/// Statistics of the run so far.
 #[derive(Default)]
 struct Tally {
     samples: u64,

@@ -4,14 +4,16 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use tangere_engine::world::{BodyId, Motion};
+use tangere_scene::import::quoted;
+use tangere_scene::scene::{
+    DEFAULT_RATE, Finding, MOST_FINDINGS, MechanismSummary, Outcome, Scene, in_metres,
+};
 
 use super::Failure;
-use crate::import::quoted;
-use crate::scene::{Census, DEFAULT_RATE, Finding, MOST_FINDINGS, Outcome, Scene, in_metres};
-use crate::world::{BodyId, Motion};
 
 /// Each outcome, its name in JSON, and its heading.
-const OUTCOMES: [(Outcome, &str, &str); 5] = [
+const OUTCOMES: [(Outcome, &str, &str); 6] = [
     (
         Outcome::Refused,
         "refused",
@@ -22,6 +24,7 @@ const OUTCOMES: [(Outcome, &str, &str); 5] = [
         "ignored_until_apart",
         "Ignored until they first separate",
     ),
+    (Outcome::Fitted, "fitted", "Fits, which start as drawn"),
     (Outcome::Nudged, "nudged", "Parted by a nudge"),
     (Outcome::Ignored, "ignored", "Always ignored"),
     (Outcome::Static, "static", "Both static, which does no harm"),
@@ -52,12 +55,14 @@ fn as_json(scene: &Scene, findings: &[Finding], starts: bool) -> String {
              bodies,
              outcome,
              meeting,
+             overlap,
              way_out,
          }| {
             json!({
                 "bodies": bodies.map(|body| scene.body_name(body)),
                 "outcome": OUTCOMES.iter().find(|it| it.0 == *outcome).map(|it| it.1),
                 "crosses": meeting.crosses,
+                "depth": overlap.map(|it| it.depth),
                 "place": meeting.place.as_slice(),
                 "bounds_min": meeting.bounds[0].as_slice(),
                 "bounds_max": meeting.bounds[1].as_slice(),
@@ -134,6 +139,7 @@ fn describe(
         bodies,
         outcome,
         meeting,
+        overlap,
         way_out,
     }: &Finding,
 ) -> String {
@@ -143,7 +149,11 @@ fn describe(
     let verb = if meeting.crosses { "cross" } else { "touch" };
     let mut lines = vec![format!("{first} and {second} {verb} at {place}")];
     lines.extend((from != to).then(|| format!("over the region from {from} to {to}")));
-    if *outcome == Outcome::Refused {
+    lines.extend(overlap.map(|overlap| match outcome {
+        Outcome::Fitted => format!("they overlap by {:.4} mm", 1e3 * overlap.depth),
+        _ => format!("they {}", overlap.explain("")),
+    }));
+    if *outcome == Outcome::Refused && !overlap.is_some_and(|it| it.grips) {
         lines.push(match way_out {
             Some(shift) if shift.norm() < scene.max_nudge() => {
                 "other bodies leave too little room to part them".to_owned()
@@ -168,12 +178,12 @@ fn describe(
 
 fn count(
     scene: &Scene,
-    Census {
+    MechanismSummary {
         links,
         joints,
         loops,
         mobility,
-    }: &Census,
+    }: &MechanismSummary,
 ) -> String {
     let mobility = match mobility {
         Some([freedoms, redundant]) => {

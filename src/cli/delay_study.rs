@@ -1,10 +1,9 @@
-//! `tangere delay-study`.
+//! `tangere delay-study`: the stiffest stable wall at each delay, with and without a relay.
 
 use rayon::prelude::*;
 
 use super::{Failure, between, print};
-use crate::relay::study::Study;
-use crate::server::relay::Route;
+use crate::server::delay_study::{Route, Study, Subject};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -12,6 +11,10 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "MS", value_delimiter = ',', value_parser = between(1.0, 1000.0))]
     #[arg(default_value = "1,2,5,10,20,50,100,200")]
     round_trips: Vec<f64>,
+
+    /// What the hand presses on
+    #[arg(long, value_delimiter = ',', default_value = "wall,door,arm")]
+    subjects: Vec<Subject>,
 
     /// The arm's moving mass, in kg
     #[arg(long, value_name = "KG", default_value_t = 0.2, value_parser = between(0.01, 10.0))]
@@ -23,23 +26,28 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    print("| Round trip, ms | Direct, N/m | Relayed, N/m |\n|---|---|---|")?;
+    let routes = |&subject| [Route::Direct, Route::Relayed].map(|route| (subject, route));
+    let columns = Vec::from_iter(arguments.subjects.iter().flat_map(routes));
+    let titles = columns.iter().map(|(subject, route)| match subject {
+        Subject::Wall => format!(" {route:?}, N/m |"),
+        _ => format!(" {subject:?}: {route:?}, N/m |"),
+    });
+    let (titles, rule) = (String::from_iter(titles), "---|".repeat(columns.len()));
+    print(&format!("| Round trip, ms |{titles}\n|---|{rule}"))?;
     for &milliseconds in &arguments.round_trips {
-        let highest = |route| {
+        let cell = |&(subject, route)| {
             let study = Study {
                 mass: arguments.mass,
                 damping: arguments.damping,
                 round_trip: milliseconds / 1e3,
                 route,
+                subject,
             };
-            study.highest_stiffness().map_err(Failure::other)
+            let highest = study.highest_stiffness().map_err(Failure::other)?;
+            Ok(format!(" {highest:.0} |"))
         };
-        let routes = [Route::Direct, Route::Relayed].into_par_iter();
-        let figures: Vec<f64> = routes.map(highest).collect::<Result<_, _>>()?;
-        print(&format!(
-            "| {milliseconds} | {:.0} | {:.0} |",
-            figures[0], figures[1]
-        ))?;
+        let cells: Result<String, Failure> = columns.par_iter().map(cell).collect();
+        print(&format!("| {milliseconds} |{}", cells?))?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `tangere demo`.
+//! `tangere demo`: serves the built-in scene, and fits its peg with a simulated arm.
 
 mod sharing;
 mod tally;
@@ -10,17 +10,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::builder::BoolishValueParser;
-use sharing::Onlooker;
+use sharing::PegWatcher;
 use tally::Tally;
+use tangere_client::{Attach, Connection, Error, Remote};
+use tangere_scene::scene::Scene;
 
 use super::Failure;
 use super::access::AccessChoices;
 use super::logging::{Log, LogFormat, LogLevel};
 use super::remote::CredentialFlags;
 use super::serve::Interruption;
-use crate::client::{Attach, Connection, Error, Remote};
 use crate::device::{ArmModel, Driver, Exchange, PERIOD, aim};
-use crate::scene::Scene;
 use crate::server::{Address, Options, Server, StartError, page_missing};
 
 const TOOL: &str = "peg";
@@ -54,7 +54,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     access: AccessChoices,
 
-    /// What the arm shows a guarded server.
+    /// The arm's credentials, if the server needs any.
     #[command(flatten)]
     credentials: CredentialFlags,
 }
@@ -91,12 +91,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         .map_or(u64::MAX, |it| (it / PERIOD).ceil() as u64);
     let remote = arguments.credentials.remote(address.reached_locally())?;
     let (tally, status) = runtime.block_on(async {
-        let onlooker = Onlooker::new(remote.channel().await?).await;
-        let onlooker = onlooker.map_err(|it| remote.refusal(it))?;
-        let tally = share(&remote, &onlooker, samples, interruption.wait(&server)).await?;
+        let peg_watcher = PegWatcher::new(remote.channel().await?).await;
+        let peg_watcher = peg_watcher.map_err(|it| remote.refusal(it))?;
+        let tally = share(&remote, &peg_watcher, samples, interruption.wait(&server)).await?;
         Ok::<_, Failure>((
             tally,
-            onlooker.status().await.map_err(|it| remote.refusal(it))?,
+            peg_watcher
+                .status()
+                .await
+                .map_err(|it| remote.refusal(it))?,
         ))
     })?;
     // Closes the connection, which the server would otherwise wait for.
@@ -130,7 +133,7 @@ fn start(options: Options, http: Option<&Address>) -> Result<Server, StartError>
 /// Fits pegs for so many samples or until `end`, except while somebody else has the peg.
 async fn share(
     remote: &Remote,
-    onlooker: &Onlooker,
+    peg_watcher: &PegWatcher,
     mut samples: u64,
     end: impl Future<Output = Result<(), Failure>>,
 ) -> Result<Tally, Failure> {
@@ -150,7 +153,7 @@ async fn share(
         let (finished, ended) = tokio::select! {
             finished = &mut fitting => (Some(finished), None),
             ended = &mut end => (None, Some(ended)),
-            () = onlooker.grabbed() => (None, None),
+            () = peg_watcher.grabbed() => (None, None),
         };
         stop.store(true, Ordering::Relaxed);
         let fitted;
@@ -160,7 +163,7 @@ async fn share(
         }
         .map_err(Failure::other)?;
         samples -= tally.samples() - before;
-        // Failing to attach at all is no visitor's doing.
+        // A failure of the first attach is a real error, and not another client taking the peg.
         let lost = match fitted {
             Err(error) if before == 0 => Err(error)?,
             other => other.flatten().err(),
@@ -176,7 +179,7 @@ async fn share(
         tokio::select! {
             ended = &mut end => return ended.map(|()| tally),
             () = tokio::time::sleep(Duration::from_secs_f64(samples as f64 * PERIOD)) => return Ok(tally),
-            () = onlooker.restarted() => {}
+            () = peg_watcher.restarted() => {}
         }
         samples = samples.saturating_sub((left.elapsed().as_secs_f64() / PERIOD) as u64);
     }

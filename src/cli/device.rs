@@ -1,4 +1,4 @@
-//! `tangere device`.
+//! `tangere device`: bridges a hardware device to a server.
 
 use std::ffi::CString;
 use std::fmt::Display;
@@ -9,17 +9,17 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::value_parser;
-use tokio::signal::unix::{SignalKind, signal};
+use tangere_client::{Attach, Axes, Connection, ErrorKind, Event, Model, PoseMode, Reason, State};
 
 use super::Failure;
 use super::remote::RemoteFlags;
-use crate::client::{Attach, Axes, Connection, ErrorKind, Event, Model, PoseMode, Reason, State};
+use super::signals::Signals;
 use crate::device::bridge::{
-    Description, Fault, ForceDimension, Haply, Hardware, OpenHaptics, Panel, Servo,
+    BridgeStatus, Description, Fault, ForceDimension, Haply, Hardware, OpenHaptics, Servo,
 };
 
-/// How often the bridge's standing is read. It is printed when two readings in a row agree.
-const GLANCE: Duration = Duration::from_millis(100);
+/// How often the bridge's status is read. It is printed when two readings in a row agree.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How long after a signal a vendor's library may keep the process alive.
 const GRACE: Duration = Duration::from_secs(15);
 
@@ -47,9 +47,25 @@ pub(super) struct Arguments {
     #[arg(long, global = true, value_name = "NEWTONS", value_parser = not_negative)]
     max_force: Option<f64>,
 
+    /// The mass that the hand feels with no force on. Too low is safe; too high is not
+    #[arg(long, global = true, value_name = "KG", value_parser = not_negative)]
+    mass: Option<f64>,
+
+    /// The device's own viscous friction, in N·s/m. Too low is safe; too high is not
+    #[arg(long, global = true, value_name = "FRICTION", value_parser = not_negative)]
+    damping: Option<f64>,
+
+    /// One count of its encoders at the handle. Too high is safe
+    #[arg(long, global = true, value_name = "METRES", value_parser = not_negative)]
+    resolution: Option<f64>,
+
     /// The button that lets the hand move without the tool, counted from 1; 0 for none
     #[arg(long, global = true, default_value_t = 1, value_name = "N", value_parser = value_parser!(u8).range(..=32))]
     clutch_button: u8,
+
+    /// The button that closes the tool's gripper, on a device with none of its own; 0 for none
+    #[arg(long, global = true, default_value_t = 2, value_name = "N", value_parser = value_parser!(u8).range(..=32))]
+    gripper_button: u8,
 
     /// How long to wait at zero force for a lost server, before giving up
     #[arg(long, global = true, default_value_t = 60.0, value_name = "SECONDS", value_parser = not_negative)]
@@ -61,7 +77,7 @@ enum Vendor {
     /// An omega, sigma, delta, lambda or Novint Falcon, through Force Dimension's SDK
     #[command(visible_alias = "dhd")]
     ForceDimension {
-        /// The SDK's shared library [default: libdhd, wherever the system finds it]
+        /// The SDK's shared library, or its folder [default: libdhd, wherever the system finds it]
         #[arg(long, value_name = "FILE")]
         library: Option<PathBuf>,
 
@@ -72,7 +88,7 @@ enum Vendor {
     /// A Touch or a Phantom, through OpenHaptics
     #[command(name = "openhaptics", visible_alias = "hd")]
     OpenHaptics {
-        /// OpenHaptics' shared library [default: libHD, wherever the system finds it]
+        /// OpenHaptics' shared library, or its folder [default: libHD, wherever the system finds it]
         #[arg(long, value_name = "FILE")]
         library: Option<PathBuf>,
 
@@ -149,17 +165,21 @@ fn say(line: impl Display) {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let panel = Panel::new();
-    stop_on_signals(panel.clone()).map_err(Failure::other)?;
+    let status_link = BridgeStatus::new();
+    stop_on_signals(status_link.clone()).map_err(Failure::other)?;
     let hardware = arguments.vendor.open()?;
     let connection = attach(arguments, hardware.description())?;
-    let servo = Servo::new(connection, panel.clone(), arguments.clutch_button);
+    let servo = Servo::new(
+        connection,
+        status_link.clone(),
+        [arguments.clutch_button, arguments.gripper_button],
+    );
     let driving = thread::Builder::new().name("tangere-device".to_owned());
     let driving = (driving.spawn(|| hardware.drive(servo))).map_err(Failure::other)?;
-    let watched = watch(&panel, arguments.reconnect_seconds, || {
+    let watched = watch(&status_link, arguments.reconnect_seconds, || {
         driving.is_finished()
     });
-    panel.stop();
+    status_link.stop();
     let driven = driving.join();
     driven.map_err(|_| Failure::other("the device's thread has died"))??;
     say("stopped: the device is at zero force, and the tool is free");
@@ -167,23 +187,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 /// Every signal from a terminal counts, since a suspended bridge would leave its last force on.
-fn stop_on_signals(panel: Arc<Panel>) -> std::io::Result<()> {
+fn stop_on_signals(status_link: Arc<BridgeStatus>) -> std::io::Result<()> {
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all()).build()?;
-    let _inside = runtime.enter();
-    let mut signals = tokio::task::JoinSet::new();
-    for number in [
-        libc::SIGINT,
-        libc::SIGTERM,
-        libc::SIGHUP,
-        libc::SIGQUIT,
-        libc::SIGTSTP,
-    ] {
-        let mut listener = signal(SignalKind::from_raw(number))?;
-        signals.spawn(async move { listener.recv().await });
-    }
+    let mut signals = Signals::all(&runtime)?;
     let waiting = thread::Builder::new().spawn(move || {
-        runtime.block_on(signals.join_next());
-        panel.stop();
+        runtime.block_on(signals.next());
+        status_link.stop();
         thread::sleep(GRACE);
         say("error: the vendor's software will not let go; switch the device off");
         std::process::exit(1)
@@ -208,12 +217,22 @@ fn attach(arguments: &Arguments, device: &Description) -> Result<Connection, Fai
         .actuated(axes(device.exerts_torque))
         .poses(PoseMode::Relative)
         .motion_scale(arguments.motion_scale);
+    if !device.has_gripper {
+        attach = attach.max_grasp_force(0.0);
+    }
     let limits = [arguments.max_force, device.max_force];
     if let Some(limit) = limits.into_iter().flatten().reduce(f64::min) {
         attach = attach.max_force(limit);
     }
     if let Some(limit) = device.max_stiffness {
         attach = attach.max_stiffness(limit);
+    }
+    for (figure, declare) in [
+        (arguments.mass, Attach::mass as fn(_, _) -> _),
+        (arguments.damping, Attach::damping),
+        (arguments.resolution, Attach::resolution),
+    ] {
+        attach = figure.into_iter().fold(attach, declare);
     }
     let connection = attach.connect_to(arguments.server.remote()?)?;
 
@@ -234,14 +253,18 @@ fn attach(arguments: &Arguments, device: &Description) -> Result<Connection, Fai
 }
 
 /// Prints what changes, until the device has `ended` or there is no hope of force.
-fn watch(panel: &Panel, reconnect_seconds: f64, ended: impl Fn() -> bool) -> Result<(), Failure> {
+fn watch(
+    status_link: &BridgeStatus,
+    reconnect_seconds: f64,
+    ended: impl Fn() -> bool,
+) -> Result<(), Failure> {
     let (mut printed, mut seen) = (String::new(), String::new());
     let mut linked = Instant::now();
     while !ended() {
-        thread::sleep(GLANCE);
+        thread::sleep(POLL_INTERVAL);
         // Read first, so that the event which explains it is printed too.
-        let standing = panel.standing.pop();
-        while let Some(event) = panel.events.pop() {
+        let standing = status_link.standing.pop();
+        while let Some(event) = status_link.events.pop() {
             match event {
                 Event::Disconnected(error) if error.kind() == ErrorKind::Invalid => {
                     return Err(Failure::other(format!("the server refused: {error}")));

@@ -1,11 +1,12 @@
-//! `tangere export`: the path that a part took in a recording, and what it came to.
+//! `tangere export`: a part's path in a recording, with its least clearance and peak force.
 
 use std::path::{Path, PathBuf};
 
-use super::replay::{Progress, create, report, unwritten, warn_cut_short};
-use super::{Failure, between};
-use crate::import::{Problem, quoted};
-use crate::proto::{Extreme, PathFormat, PathSummary};
+use tangere_proto::{Extreme, PathFormat, PathSummary};
+use tangere_scene::import::{Problem, Progress, quoted};
+
+use super::replay::{create, report, warn_cut_short};
+use super::{Failure, between, unwritten};
 use crate::recording::{ExportError, Reader, Study};
 
 #[derive(clap::Args)]
@@ -43,10 +44,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         format: format(output)?,
     };
     let mut file = create(output, recording)?;
-    let (mut progress, mut cut_short) = (Progress::new(), None);
+    let (progress, mut cut_short) = (Progress::doing("exporting", true), None);
     let mut watch = |reader: &Reader| {
-        progress.show(reader);
-        cut_short = reader.is_cut_short().then_some(reader.stage.seconds);
+        reader.show_progress(&progress);
+        cut_short = reader.is_cut_short().then_some(reader.scene.seconds);
         Ok(())
     };
     let summary =
@@ -89,7 +90,7 @@ fn describe(summary: &PathSummary) -> String {
                 name(other)
             )
         }
-        None => "none: there is no other body".to_owned(),
+        None => "none: no other body counts".to_owned(),
     };
     let force = |peak: &Option<Extreme>| match peak {
         Some(peak) if peak.value > 0.0 => format!("{:.3} N at {:.3} s", peak.value, peak.seconds),

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use tangere_scene::import::{Problem, StagedFile, Units, is_mesh_file, unknown};
+use tangere_scene::scene::{SCHEMA, Starter};
+
 use super::Failure;
 use super::simulate::warn;
-use crate::import::{Problem, StagedFile, Units, is_mesh_file, unknown};
-use crate::scene::{SCHEMA, Starter};
 
 /// Written beside the scene, for its editor.
 const SCHEMA_FILE: &str = "tangere-scene.schema.json";
@@ -25,6 +26,10 @@ pub(super) struct Arguments {
     /// Make each file one body, whatever its parts.
     #[arg(long)]
     whole: bool,
+    /// Free every part but the largest, with the fits that it is drawn with. Each stays where it
+    /// is left until a hand takes it.
+    #[arg(long)]
+    take_apart: bool,
     /// Replace the scene if it exists.
     #[arg(long)]
     force: bool,
@@ -44,6 +49,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         ref output,
         units,
         whole,
+        take_apart,
         force,
     } = arguments;
     let refuse = |message| Err(Problem::new(message).in_file(output).into());
@@ -56,13 +62,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if output.exists() && !force {
         return refuse("exists already; choose another --output, or replace it with --force");
     }
-    let (text, scene) = Starter { units, whole }.write(meshes, output)?;
+    let (text, scene) = Starter {
+        units,
+        whole,
+        take_apart,
+    }
+    .write(meshes, output)?;
     write(&output.with_file_name(SCHEMA_FILE), SCHEMA)?;
     write(output, &format!("#:schema ./{SCHEMA_FILE}\n{text}"))?;
     scene.warnings().iter().for_each(|warning| warn(warning));
-    let (parts, output) = (scene.bodies().len() - 1, output.display());
+    let (bodies, output) = (scene.bodies().len(), output.display());
+    let contents = match take_apart {
+        true => format!(
+            "{bodies} part(s) and {} fit(s)",
+            scene.model().fits.iter().count()
+        ),
+        false => format!("{} part(s) and the tool `probe`", bodies - 1),
+    };
     super::print(&format!(
-        "wrote {output}, with {parts} part(s) and the tool `probe`; run it with `tangere serve {output}`"
+        "wrote {output}, with {contents}; run it with `tangere serve {output}`"
     ))
 }
 

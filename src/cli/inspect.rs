@@ -1,27 +1,34 @@
 //! `tangere inspect`: what a mesh file holds, and what state it is in.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
+use tangere_engine::geometry::{Condition, TriangleMesh};
+use tangere_engine::math::Vector;
+use tangere_scene::import::values::Words;
+use tangere_scene::import::{
+    CHORD_TOLERANCES, MeshFile, Progress, Up, read_mesh_within, unit_doubt,
+};
 
 use super::{Failure, between};
-use crate::import::{CHORD_TOLERANCE, CHORD_TOLERANCES, MeshFile, Progress, Up};
-use crate::import::{read_mesh_within, unit_doubt};
 
 const LISTED_PARTS: usize = 20;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// An STL, OBJ, PLY, OFF, glTF, GLB, 3MF, STEP, Gmsh or VTK file. Figures are in its own units
+    /// An STL, OBJ, PLY, OFF, glTF, GLB, COLLADA, 3MF, STEP, Gmsh or VTK file. Figures are in its own units
     /// and axes.
     mesh: PathBuf,
     /// Print one JSON object.
     #[arg(long)]
     json: bool,
-    /// How far triangles may stray from the curved faces of a STEP file, in m.
-    #[arg(long, value_name = "METRES", default_value_t = CHORD_TOLERANCE)]
+    /// How far triangles may stray from the curved faces of a STEP file, in m [default: fine
+    /// enough for fits].
+    #[arg(long, value_name = "METRES")]
     #[arg(value_parser = between(CHORD_TOLERANCES[0], CHORD_TOLERANCES[1]))]
-    chord_tolerance: f64,
+    chord_tolerance: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -51,6 +58,7 @@ struct Report {
 #[derive(Serialize)]
 struct Part {
     name: String,
+    path: Vec<String>,
     triangles: usize,
 }
 
@@ -65,19 +73,53 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     })
 }
 
+/// The state of a file that is mostly copies of closed solids, from one look at each.
+fn of_instances(file: &MeshFile) -> Option<Condition> {
+    let solids = HashMap::<_, _>::from_iter(
+        file.parts
+            .iter()
+            .map(|it| (Arc::as_ptr(it.shared()), it.shared())),
+    );
+    let distinct: usize = solids.values().map(|mesh| mesh.triangles.len()).sum();
+    (2 * distinct < file.triangles()).then_some(())?;
+    let examine =
+        |(key, mesh): (_, &Arc<TriangleMesh>)| (key, TriangleMesh::clone(mesh).repaired().1);
+    let (found, mut sum) = (
+        HashMap::<_, _>::from_iter(solids.into_iter().map(examine)),
+        Condition::default(),
+    );
+    for part in &file.parts {
+        let own = Some(found[&Arc::as_ptr(part.shared())]).filter(|it| it.open_edges == 0)?;
+        *sum.volume.get_or_insert(0.0) += own.volume? * part.linear().determinant().abs();
+        sum.snapped += own.snapped;
+        sum.degenerate += own.degenerate;
+        sum.duplicates += own.duplicates;
+        sum.flipped += own.flipped;
+        sum.branching_edges += own.branching_edges;
+        sum.components += own.components;
+    }
+    Some(sum)
+}
+
 impl Report {
     fn of(mut file: MeshFile) -> Self {
         let parts = Vec::from_iter(file.parts.iter().map(|part| Part {
             name: part.name.clone(),
-            triangles: part.mesh.triangles.len(),
+            path: part.path.clone(),
+            triangles: part.triangles(),
         }));
         let (units, up, chord_tolerance_m) = (file.units, file.up, file.chord_tolerance);
         let tetrahedra = file.tetrahedra;
         let mut warnings = std::mem::take(&mut file.notes);
-        let mesh = file.into_mesh();
-        let (triangles, area, [low, high]) = (mesh.triangles.len(), mesh.area(), mesh.bounds());
+        let (triangles, mut area) = (file.triangles(), 0.0);
         let _progress = Progress::working("examining", triangles);
-        let (_, condition) = mesh.repaired();
+        let [mut low, mut high] = [f64::MAX, f64::MIN].map(Vector::repeat);
+        for part in &file.parts {
+            let mesh = part.clone().into_mesh();
+            let [from, to] = mesh.bounds();
+            (area, low, high) = (area + mesh.area(), low.inf(&from), high.sup(&to));
+        }
+        let condition = of_instances(&file).unwrap_or_else(|| file.into_mesh().repaired().1);
         warnings.extend(match condition.components {
             0 => Some("has no area, so no scene can use it".to_owned()),
             _ => unit_doubt((high - low).max(), units),
@@ -89,7 +131,7 @@ impl Report {
             bounds_min: low.into(),
             bounds_max: high.into(),
             units: units.map(|units| units.name()),
-            up: if up == Up::Y { "y" } else { "z" },
+            up: Up::WORDS[up as usize],
             chord_tolerance_m,
             parts,
             volume: condition.volume,
@@ -140,7 +182,15 @@ impl Report {
         for part in self.parts.iter().take(LISTED_PARTS) {
             rows.push((
                 "part",
-                format!("{} ({} triangles)", part.name, part.triangles),
+                match part.path.split_last() {
+                    Some((_, within @ [_, ..])) => format!(
+                        "{} ({} triangles), in {}",
+                        part.name,
+                        part.triangles,
+                        within.join("/")
+                    ),
+                    _ => format!("{} ({} triangles)", part.name, part.triangles),
+                },
             ));
         }
         if let more @ 1.. = self.parts.len().saturating_sub(LISTED_PARTS) {

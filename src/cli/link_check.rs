@@ -1,18 +1,18 @@
-//! `tangere link-check`.
+//! `tangere link-check`: measures round trips to a server, and the stiffness that they allow.
 
 use std::time::Duration;
 
+use tangere_client::{Remote, Stream};
+use tangere_engine::math::Pose;
+use tangere_proto::couple_request::Request;
+use tangere_proto::couple_response::Response;
+use tangere_proto::{Attach, CoupleRequest, Device, DeviceModel, DeviceSample};
 use tokio::sync::mpsc::Sender;
 
 use super::remote::RemoteFlags;
 use super::{Failure, between, print};
-use crate::client::{Remote, Stream};
-use crate::math::Pose;
-use crate::proto::couple_request::Request;
-use crate::proto::couple_response::Response;
-use crate::proto::{Attach, CoupleRequest, Device, DeviceModel, DeviceSample};
-use crate::realtime::{now, sleep_until};
 use crate::server::carriable_stiffness;
+use crate::threads::{now, sleep_until};
 
 /// An answer that is not here this long after the last sample is lost.
 const GRACE: Duration = Duration::from_secs(2);
@@ -81,7 +81,7 @@ async fn measure(server: &Remote, count: usize, period: Duration) -> Result<Vec<
     };
     let (mut stream, _) = Stream::attach(server, attach).await?;
     let requests = stream.requests.clone();
-    // Tokio's timers are too coarse to keep the pace.
+    // Tokio's timers are too coarse to hold the rate.
     let mut sending = tokio::task::spawn_blocking(move || send(&requests, count, period));
     let mut heard = vec![None; count];
     let mut listening = Box::pin(async {
@@ -166,12 +166,13 @@ mod tests {
         let mut round_trips = [0.010, 0.012].repeat(49);
         round_trips.extend([0.0225, 0.1]);
         let text = report(round_trips, 125, &Device::default()).unwrap();
-        // With a lag L of 2.5 ms and the round trip, the stiffness is (b + m / 4L) / 2L.
+        // With a lag L of 2.5 ms and the round trip, the stiffness is (b + m / 4L) / 2L. At
+        // 22.5 ms a stiff hand's resonance cuts the damper from 0.5 to 0.38 N·s/m.
         for phrase in [
             "median 12.000 ms, 99% within 22.500 ms, worst 100.000 ms",
             "Jitter       2.848 ms",
             "25 of 125 samples unanswered (20.00%)",
-            "47 N/m at the median, and 20 N/m at",
+            "47 N/m at the median, and 18 N/m at",
         ] {
             assert!(text.contains(phrase), "{text}");
         }

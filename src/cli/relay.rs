@@ -1,4 +1,4 @@
-//! `tangere relay`.
+//! `tangere relay`: serves a local replica of a distant server's scene.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use super::logging::{Log, LogFormat, LogLevel};
 use super::remote::RemoteFlags;
 use super::serve::{Interruption, announce};
 use super::{Failure, between};
-use crate::relay::{Cache, Event, connect};
+use crate::server::relay::{Cache, Event, connect};
 use crate::server::{Address, Options, Server};
 
 #[derive(clap::Args)]
@@ -110,10 +110,7 @@ impl Arguments {
     /// A folder that was named must work. The usual one need not.
     fn cache(&self) -> Result<Cache, Failure> {
         let capacity = (self.cache_megabytes * 1e6) as u64;
-        let variable = |name| Some(PathBuf::from(std::env::var_os(name)?));
-        let home = || Some(variable("HOME")?.join(".cache"));
-        let usual = variable("XDG_CACHE_HOME").filter(|it| it.is_absolute());
-        let usual = usual.or_else(home).map(|it| it.join("tangere"));
+        let usual = super::usual_cache_folder();
         let Some(folder) = self.cache.clone().or(usual).filter(|_| capacity > 0) else {
             return Ok(Cache::default());
         };

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::replay::unwritten;
+use tangere_relief::{Map, MeshOptions, Relief, Specification};
+use tangere_scene::import::{MAX_TRIANGLES, Problem, write_obj, write_stl};
+
 use super::simulate::{create, warn};
-use super::{Failure, between, print};
-use crate::import::{MAX_TRIANGLES, Problem, write_obj, write_stl};
-use crate::relief::{Map, Relief, Specification, Wishes};
+use super::{Failure, between, print, unwritten};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -39,11 +39,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let [mesh, normals, quality] =
         (paths.each_ref()).map(|path| create(path, "--output", specification.files()));
     let mut files = [mesh?, normals?, quality?];
-    let wishes = Wishes {
+    let mesh_options = MeshOptions {
         triangles: arguments.triangles as usize,
         base: arguments.base,
     };
-    let relief = Relief::new(&specification, wishes)?;
+    let relief = Relief::new(&specification, mesh_options)?;
     let written = [
         match is_obj {
             true => write_obj(&relief.mesh, &mut files[0]),

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use tangere_client::{Credentials, Remote};
+
 use super::Failure;
-use crate::client::{Credentials, Remote};
 use crate::server::Address;
 
 const HEADING: &str = "Credentials for the server";

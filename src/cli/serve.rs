@@ -1,15 +1,16 @@
-//! `tangere serve`.
+//! `tangere serve`: runs the server until it is signalled.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tangere_scene::memory;
+use tangere_scene::scene::Scene;
 use tokio::runtime::{Builder, Runtime};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Failure;
 use super::logging::Log;
 use super::settings::Choices;
-use crate::scene::Scene;
+use super::signals::Signals;
 use crate::server::{Address, Server, StartError, page_missing};
 
 #[derive(clap::Args)]
@@ -31,6 +32,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     settings.server.record.clone_from(&arguments.record);
     settings.server.check_addresses()?;
     let _log = Log::start(settings.log_format, settings.log_level);
+    if let Some(megabytes) = settings.memory_megabytes {
+        memory::set_budget(megabytes);
+    }
     let scene = match &arguments.scene {
         Some(path) => Scene::load(path)?,
         None => Scene::built_in(),
@@ -73,27 +77,19 @@ pub(super) fn announce(server: &Server) {
 }
 
 /// The signals that ask for an orderly end.
-pub(super) struct Interruption([Signal; 2]);
+pub(super) struct Interruption(Signals);
 
 impl Interruption {
     /// From here on, a signal no longer kills the process. Waiting needs the runtime.
     pub(super) fn listen() -> Result<(Runtime, Self), Failure> {
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(Failure::other)?;
-        let listen = |kind| runtime.block_on(async { signal(kind).map_err(Failure::other) });
-        let signals = [
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::interrupt())?,
-        ];
+        let signals = Signals::orderly(&runtime).map_err(Failure::other)?;
         Ok((runtime, Self(signals)))
     }
 
     pub(super) async fn signalled(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        self.0.next().await;
     }
 
     /// Waits for a signal, or fails if the server dies first.

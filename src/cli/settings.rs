@@ -5,17 +5,25 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
-use serde::de::{Error, IntoDeserializer};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use tangere_scene::import::{Format, InputError, Problem, read_text, read_toml};
 
 use super::access::AccessChoices;
 use super::logging::{LogFormat, LogLevel};
-use crate::import::{InputError, Problem, line_at, quoted, read_text, standard_toml};
+use super::within::Within;
 use crate::server::access::redacted;
 use crate::server::{Address, HostName, Options};
 
 /// Read when no file is named, if it exists.
 const USUAL_FILE: &str = "config/tangere.toml";
+
+const FORMAT: Format = Format {
+    noun: "settings file",
+    version: None,
+    lists: &[],
+    typed: &[],
+};
 
 /// What one source says. Flags and files share this list, so neither can lack a setting.
 #[derive(Args, Clone, Debug, Default, Deserialize)]
@@ -70,6 +78,10 @@ pub(super) struct Choices {
     #[arg(long, env = "TANGERE_KEEPALIVE_SECONDS", value_name = "SECONDS")]
     keepalive_seconds: Option<Within<1, 86_400>>,
 
+    /// Refuse scenes and meshes that would take the process over this [default: 75% of its memory]
+    #[arg(long, env = "TANGERE_MEMORY_MEGABYTES", value_name = "MB")]
+    memory_megabytes: Option<Megabytes>,
+
     /// The folder of the recordings that clients start [default: recordings]
     #[arg(long, env = "TANGERE_RECORDINGS", value_name = "FOLDER")]
     recordings: Option<PathBuf>,
@@ -81,7 +93,6 @@ pub(super) struct Choices {
         value_name = "LEVEL",
         ignore_case = true
     )]
-    #[serde(deserialize_with = "any_case")]
     log_level: Option<LogLevel>,
 
     /// The form of the log, on standard error [default: text]
@@ -91,7 +102,6 @@ pub(super) struct Choices {
         value_name = "FORMAT",
         ignore_case = true
     )]
-    #[serde(deserialize_with = "any_case")]
     log_format: Option<LogFormat>,
 
     #[command(flatten)]
@@ -102,6 +112,7 @@ pub(super) struct Choices {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Settings {
     pub(super) server: Options,
+    pub(super) memory_megabytes: Option<f64>,
     pub(super) log_level: LogLevel,
     pub(super) log_format: LogFormat,
 }
@@ -128,20 +139,12 @@ impl Choices {
     }
 
     fn parse(text: &str) -> Result<Self, Problem> {
-        let standard = standard_toml(text);
-        let choices: Self = toml::from_str(&standard).map_err(|error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = line_at(&standard, start) - 1;
-            let mut shown = redacted(text.lines().nth(line).unwrap_or_default());
-            // Whatever stands after a key that does not exist may be a secret.
-            if error.message().starts_with("unknown field") {
-                shown = shown.split('=').next().unwrap_or_default();
+        let choices = read_toml(text, &FORMAT, |choices: Self, _| Ok(choices)).map_err(|mut problem| {
+            let safe = redacted(&problem.message);
+            if safe != problem.message {
+                problem.message = format!("{safe}...`: a secret does not belong here; keep it in a file of its own, and name that");
             }
-            let shown = quoted(shown.trim());
-            let cause = (redacted(error.message()).replace("expected f64", "expected a number"))
-                .replace("expected usize", "expected a whole number")
-                .replace("expected u64", "expected a whole number");
-            Problem::at(line + 1, format!("{shown}: {cause}"))
+            problem
         })?;
         match choices.version {
             Some(()) => Ok(choices),
@@ -168,6 +171,10 @@ impl Choices {
         set(&mut server.keepalive, keepalive);
         set(&mut server.recordings, self.recordings.clone());
         server.access = self.access.over(&server.access);
+        set(
+            &mut settings.memory_megabytes,
+            self.memory_megabytes.map(|it| Some(it.0)),
+        );
         set(&mut settings.log_level, self.log_level);
         set(&mut settings.log_format, self.log_format);
     }
@@ -177,35 +184,14 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             server: Options::default(),
+            memory_megabytes: None,
             log_level: LogLevel::Info,
             log_format: LogFormat::Text,
         }
     }
 }
 
-/// A number from `LEAST` to `MOST`.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "f64")]
-pub(super) struct Within<const LEAST: u32, const MOST: u32>(pub(super) f64);
-
-impl<const LEAST: u32, const MOST: u32> TryFrom<f64> for Within<LEAST, MOST> {
-    type Error = String;
-
-    fn try_from(number: f64) -> Result<Self, String> {
-        match (f64::from(LEAST)..=f64::from(MOST)).contains(&number) {
-            true => Ok(Self(number)),
-            false => Err(format!("give a number from {LEAST} to {MOST}")),
-        }
-    }
-}
-
-impl<const LEAST: u32, const MOST: u32> std::str::FromStr for Within<LEAST, MOST> {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.trim().parse().unwrap_or(f64::NAN).try_into()
-    }
-}
+pub(super) type Megabytes = Within<1, 1_000_000_000>;
 
 fn version<'de, D: Deserializer<'de>>(source: D) -> Result<Option<()>, D::Error> {
     match u64::deserialize(source)? {
@@ -214,13 +200,6 @@ fn version<'de, D: Deserializer<'de>>(source: D) -> Result<Option<()>, D::Error>
             "this release reads version 1; install a newer one",
         )),
     }
-}
-
-fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    source: D,
-) -> Result<Option<T>, D::Error> {
-    let word = String::deserialize(source)?.to_lowercase();
-    T::deserialize(word.into_deserializer()).map(Some)
 }
 
 fn addresses<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Vec<Address>>, D::Error> {
@@ -274,8 +253,8 @@ mod tests {
     #[test]
     fn the_help_and_the_manual_state_the_defaults() {
         let manual = concat!(
-            include_str!("../../docs/server.md"),
-            include_str!("../../docs/security.md")
+            include_str!("../../docs/reference/server.md"),
+            include_str!("../../docs/reference/security.md")
         );
         let mut stated = vec!["serve".to_owned()];
         for flag in flags().get_arguments() {
@@ -284,7 +263,7 @@ mod tests {
             assert_eq!(variable, format!("TANGERE_{}", key.to_uppercase()));
             let help = flag.get_help().unwrap().to_string();
             if let Some((_, default)) = help.split_once("[default: ")
-                && !["config", "core"].contains(&key)
+                && !["config", "core", "memory_megabytes"].contains(&key)
             {
                 let default = default.trim_end_matches(']');
                 assert!(
@@ -338,7 +317,10 @@ mod tests {
             ("http_hosts = ['rig:8080']", "no port"),
             ("listen = []", "give an address"),
             ("log_format = 'xml'", "json"),
-            ("config = 'other.toml'", "unknown field"),
+            (
+                "config = 'other.toml'",
+                "unknown settings file key `config`",
+            ),
         ] {
             let problem = Choices::parse(&format!("version = 1\n\n{line}\n")).unwrap_err();
             assert_eq!(problem.line, Some(3), "{problem:?}");

@@ -1,33 +1,33 @@
 //! `tangere simulate`: a scene and a trace in, every tick out.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use tangere_engine::world::{BodyId, Motion};
+use tangere_scene::import::{InputError, Problem, Progress, StagedFile, as_text, quoted};
+use tangere_scene::scene::{DEFAULT_RATE, Scene};
+use tangere_scene::simulation::{BodyHandle, JointRows, Pose, Quaternion, Simulation, Trace};
 
-use super::Failure;
-use crate::import::{InputError, Problem, StagedFile, as_text};
-use crate::scene::{DEFAULT_RATE, Scene};
-use crate::simulation::{BodyHandle, JointRows, Pose, Quaternion, Simulation, ToolHandle, Trace};
-use crate::world::{BodyId, Motion};
+use super::{Failure, between, unwritten};
+use crate::server::OfflineRecording;
 
 pub(super) const HEADER: &str = "t,body,x,y,z,qw,qx,qy,qz,fx,fy,fz,tx,ty,tz,contacts,step_us";
 /// A day. A longer trace is far more likely to count in the wrong unit.
 const MOST_SECONDS: f64 = 86_400.0;
-/// A run that ends sooner than this shows no progress.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("length").required(true).multiple(true))]
 pub(super) struct Arguments {
     /// The scene file (TOML), or a mesh file.
     scene: PathBuf,
-    /// The hands' poses: CSV with columns t,x,y,z, and perhaps qw,qx,qy,qz and tool.
+    /// The hands' poses: CSV with columns t,x,y,z, and perhaps qw,qx,qy,qz, and tool or body.
     #[arg(long, value_name = "IN.csv", group = "length")]
     trace: Option<PathBuf>,
     /// How long to simulate [default: the length of the trace].
-    #[arg(long, value_name = "N", group = "length", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", group = "length")]
+    #[arg(value_parser = between(0.0, MOST_SECONDS), allow_negative_numbers = true)]
     seconds: Option<f64>,
     /// Where to write a row for each moving body at each tick.
     #[arg(long, short, value_name = "OUT.csv")]
@@ -36,17 +36,12 @@ pub(super) struct Arguments {
     /// effort and load.
     #[arg(long, value_name = "JOINTS.csv")]
     joints: Option<PathBuf>,
+    /// Where to save a recording of the run, which must not exist yet.
+    #[arg(long, value_name = "OUT.mcap")]
+    record: Option<PathBuf>,
     /// Ticks a second, from 500 to 5000.
     #[arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE)]
     rate: f64,
-}
-
-fn seconds(text: &str) -> Result<f64, String> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds| (0.0..=MOST_SECONDS).contains(seconds));
-    seconds.ok_or_else(|| format!("give a number from 0 to {MOST_SECONDS}"))
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
@@ -72,13 +67,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let simulation = Simulation::with_rate(&scene, *rate)?;
     let inputs = || scene.files().chain(arguments.trace.as_deref());
     let file = create(output, "--output", inputs())?;
-    let unwritten = |path: &Path, error| {
-        Failure::other(Problem::new(format!("could not be written: {error}")).in_file(path))
-    };
+
     let mut run = Run::new(&scene, simulation, &trace, file);
     if let Some(path) = &arguments.joints {
         let file = create(path, "--joints", inputs().chain([output.as_path()]))?;
-        run.joints = Some(JointRows::new(&scene, file).map_err(|error| unwritten(path, error))?);
+        run.joints = Some(JointRows::new(&scene, file).map_err(|error| unwritten(path, &error))?);
+    }
+    if let Some(path) = &arguments.record {
+        let recording = run.recording.insert(OfflineRecording::new(&scene, *rate)?);
+        let begun = File::create_new(path).and_then(|file| recording.begin(file));
+        let refuse = |error| {
+            Problem::new(format!(
+                "cannot be written: {error}; choose another --record"
+            ))
+        };
+        begun.map_err(|error| refuse(error).in_file(path))?;
     }
     (scene.warnings().iter().chain(&trace.warning)).for_each(|warning| warn(warning));
     if run.tracked.is_empty() {
@@ -92,11 +95,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
                 .map_err(csv::IntoInnerError::into_error)?
                 .commit()
         })
-        .map_err(|error| unwritten(output, error))?;
+        .map_err(|error| unwritten(output, &error))?;
     if let Some((rows, path)) = run.joints.zip(arguments.joints.as_deref()) {
         rows.finish()
             .and_then(StagedFile::commit)
-            .map_err(|error| unwritten(path, error))?;
+            .map_err(|error| unwritten(path, &error))?;
+    }
+    if let Some((recording, path)) = run.recording.zip(arguments.record.as_deref()) {
+        recording
+            .finish()
+            .map_err(|error| unwritten(path, &error))?;
     }
     run.exhausted.warn(
         "ran out of budget and stopped a body short; move more slowly, or use coarser meshes",
@@ -133,7 +141,6 @@ pub(super) fn warn(message: &str) {
 struct Tracked {
     label: String,
     body: BodyHandle,
-    tools: Vec<ToolHandle>,
 }
 
 /// The ticks that raised one flag.
@@ -165,6 +172,7 @@ struct Run<'a> {
     tracked: Vec<Tracked>,
     rows: csv::Writer<StagedFile>,
     joints: Option<JointRows<StagedFile>>,
+    recording: Option<OfflineRecording>,
     exhausted: Tally,
     rolled_back: Tally,
 }
@@ -179,12 +187,6 @@ impl<'a> Run<'a> {
         let tracked = moving.map(|(slot, body)| Tracked {
             label: as_text(&body.name),
             body: BodyHandle(BodyId(slot)),
-            tools: scene
-                .tools()
-                .iter()
-                .filter(|tool| tool.body.0 == slot)
-                .map(|tool| ToolHandle(tool.grip.0))
-                .collect(),
         });
         Self {
             simulation,
@@ -194,13 +196,14 @@ impl<'a> Run<'a> {
                 .has_headers(false)
                 .from_writer(file),
             joints: None,
+            recording: None,
             exhausted: Tally::default(),
             rolled_back: Tally::default(),
         }
     }
 
     fn play(&mut self, ticks: u64) -> io::Result<()> {
-        let (began, mut progress) = (Instant::now(), None);
+        let progress = Progress::doing("simulating", true);
         self.rows.write_record(HEADER.split(','))?;
         self.move_hands(0)?;
         self.write_rows(self.trace.start, Duration::ZERO)?;
@@ -210,41 +213,46 @@ impl<'a> Run<'a> {
             let report = self.simulation.tick();
             let spent = before.elapsed();
             self.simulation.step_tissue();
+            (self.recording.iter_mut()).for_each(|it| it.follow(&self.simulation));
             let time = self.trace.start + self.simulation.time();
             self.exhausted.count(report.exhausted, time);
             self.rolled_back.count(report.rolled_back, time);
             self.write_rows(time, spent)?;
-            if before - began > PATIENCE {
-                progress
-                    .get_or_insert_with(|| progress_bar(ticks, tick))
-                    .set_position(tick);
-            }
+            progress.show(tick as usize, ticks as usize);
         }
+        self.warn_of_stopped_bodies();
         Ok(())
     }
 
+    fn warn_of_stopped_bodies(&self) {
+        let state = |it: &Tracked| self.simulation.world().body(it.body.0);
+        let mut stopped =
+            (self.tracked.iter()).filter(|it| state(it).is_some_and(|it| it.out_of_reach));
+        if let Some(first) = stopped.next() {
+            warn(&format!(
+                "body {} and {} other(s) left the scene, and were stopped 10 km from its origin; \
+                 give them a floor, or a joint",
+                quoted(&first.label),
+                stopped.count()
+            ));
+        }
+    }
+
     fn move_hands(&mut self, tick: u64) -> io::Result<()> {
-        let mut hands = self.trace.hands(tick as f64 / self.simulation.rate());
-        hands
-            .try_for_each(|(tool, pose)| self.simulation.set_hand(tool, pose))
-            .map_err(io::Error::other)
+        let time = tick as f64 / self.simulation.rate();
+        (self.trace.drive(&mut self.simulation, time)).map_err(io::Error::other)
     }
 
     fn write_rows(&mut self, time: f64, spent: Duration) -> csv::Result<()> {
         if let Some(joints) = &mut self.joints {
             joints.write(time, self.simulation.world())?;
         }
-        for Tracked { label, body, tools } in &self.tracked {
+        for Tracked { label, body } in &self.tracked {
             let Pose {
                 position,
                 orientation: Quaternion { w, x, y, z },
             } = self.simulation.pose(*body);
-            let mut load = [0.0; 6];
-            for wrench in tools.iter().map(|tool| self.simulation.wrench(*tool)) {
-                load.iter_mut()
-                    .zip(wrench.force.iter().chain(&wrench.torque))
-                    .for_each(|(sum, part)| *sum += part);
-            }
+            let wrench = self.simulation.wrench_on(*body);
             let (contacts, microseconds) = (
                 self.simulation.contacts(*body),
                 spent.as_nanos() as f64 / 1e3,
@@ -254,20 +262,11 @@ impl<'a> Run<'a> {
                 label,
                 position,
                 [w, x, y, z],
-                load,
+                [wrench.force, wrench.torque],
                 contacts,
                 microseconds,
             ))?;
         }
         Ok(())
     }
-}
-
-/// It draws only on a terminal, and clears itself when dropped.
-pub(super) fn progress_bar(ticks: u64, done: u64) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} ticks, {eta} left");
-    ProgressBar::new(ticks)
-        .with_style(style.expect("the template is valid"))
-        .with_position(done)
 }

@@ -1,8 +1,8 @@
-//! Tells a buzz from the changes of force that a hand makes on purpose.
+//! Detects buzz: a sustained oscillation of the wrench, faster than a hand moves.
 
 use std::collections::VecDeque;
 
-use crate::math::Wrench;
+use tangere_engine::math::Wrench;
 
 /// The least swing that counts, in N and in N·m: the same force at a finger's lever.
 const FELT: [f64; 2] = [0.5, 0.02];

@@ -1,13 +1,14 @@
-//! The simulated arm as a server's client.
+//! Runs the simulated arm as a client of a server.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use tangere_client::{Connection, Error, Event, Feedback, Sample};
+use tangere_engine::math::{Pose, Wrench};
+use tangere_scene::simulation;
+
 use super::{Arm, ArmModel};
-use crate::client::{Connection, Error, Event, Feedback, Sample};
-use crate::math::{Pose, Wrench};
-use crate::realtime::{now, sleep_until};
-use crate::simulation;
+use crate::threads::{now, sleep_until};
 
 /// The arm's period, in s.
 pub(crate) const PERIOD: f64 = 1e-3;
@@ -27,7 +28,7 @@ pub(crate) struct Exchange {
     pub(crate) feedback: Feedback,
     /// What the motors were told to exert.
     pub(crate) exerted: Wrench,
-    /// Any news other than the loss of the link.
+    /// Any events other than the loss of the link.
     pub(crate) events: Vec<Event>,
 }
 
@@ -53,7 +54,7 @@ impl Driver {
         self.deadline = (self.deadline + Duration::from_secs_f64(PERIOD)).max(now());
         sleep_until(self.deadline);
         self.samples += 1;
-        let sample = Sample::new(simulation::Pose::new(&self.arm.reading()))
+        let sample = Sample::new(simulation::plain_pose(&self.arm.reading()))
             .time_seconds(self.seconds())
             .round_trip_seconds(self.delayed.len() as f64 * PERIOD);
         // The connection gives up on a silent server by itself.

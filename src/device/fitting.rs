@@ -1,6 +1,6 @@
-//! What the demonstration's hand means to do with the built-in scene's peg.
+//! The demo's scripted hand motion, which fits the built-in scene's peg into its bore.
 
-use crate::math::{Pose, Rotation, Vector, pose};
+use tangere_engine::math::{Pose, Rotation, Vector, pose};
 
 /// One move of the hand.
 pub(crate) struct Move {

@@ -1,11 +1,14 @@
-//! The least distance from one body to the others, tick after tick.
+//! Tracks the least distance from one body to the others, reusing earlier ticks' measurements.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::Reader;
-use super::stage::Actor;
-use crate::collision::{Gauge, InstructionSet, Work};
-use crate::math::Pose;
+use tangere_engine::collision::{ClearanceQuery, InstructionSet, Work};
+use tangere_engine::geometry::{Shape, TriangleMesh};
+use tangere_engine::math::{Pose, Vector};
+
+use super::playback_scene::PlaybackBody;
+use super::reader::Reader;
+use super::surface::is_sound;
 
 /// The seconds between measurements. One of a close fit takes as long as dozens of ticks.
 const INTERVAL: f64 = 0.05;
@@ -14,7 +17,7 @@ const INTERVAL: f64 = 0.05;
 const PROVEN: f64 = 0.99;
 
 pub(super) struct Nearest {
-    gauge: Gauge,
+    query: ClearanceQuery,
     /// By the identities of two bodies.
     known: HashMap<[(u32, u64); 2], Known>,
     /// The slot of the last nearest, which is likely to rule out the others.
@@ -36,7 +39,7 @@ struct Known {
 impl Nearest {
     pub(super) fn new() -> Self {
         Self {
-            gauge: Gauge::new(InstructionSet::detect()),
+            query: ClearanceQuery::new(InstructionSet::detect()),
             known: HashMap::new(),
             last: 0,
             due: 0.0,
@@ -44,47 +47,70 @@ impl Nearest {
         }
     }
 
-    /// The nearest body to `part` that is not named in `ignored`, with its exact distance, if this
-    /// tick is one that is measured.
+    /// The name of the nearest body to `part`, with its exact distance, if this tick is one that is
+    /// measured. A rigid body counts from its time in `counts_from`, and tissue unless it is `ignored`.
     pub(super) fn to<'a>(
         &mut self,
         reader: &'a Reader,
-        part: &Actor,
+        part: &PlaybackBody,
+        counts_from: &BTreeMap<String, f64>,
         ignored: &[String],
-    ) -> Option<(f64, &'a Actor)> {
-        let stage = &reader.stage;
-        let is_due = stage.seconds >= self.due;
+    ) -> Option<(f64, &'a str)> {
+        let scene = &reader.scene;
+        let is_due = scene.seconds >= self.due;
         let mut under = PROVEN * self.least;
         if is_due {
-            (self.due, under) = (stage.seconds + INTERVAL, f64::INFINITY);
+            (self.due, under) = (scene.seconds + INTERVAL, f64::INFINITY);
         }
         let mut nearest = None;
-        let others = (stage
+        let others = (scene
             .bodies
             .get(&self.last)
             .into_iter()
-            .chain(stage.bodies.values()))
-        .filter(|other| other.identity != part.identity && !ignored.contains(&other.body.name));
+            .chain(scene.bodies.values()))
+        .filter(|other| {
+            (counts_from.get(&other.entry.name)).is_some_and(|&it| it <= scene.seconds + 1e-9)
+        });
         for other in others {
             if let Some(distance) = self.distance(reader, [part, other], under, is_due) {
-                (under, nearest) = (distance, Some((distance, other)));
+                (under, nearest) = (distance, Some((distance, &*other.entry.name)));
+                self.last = other.entry.slot;
             }
         }
-        nearest.inspect(|(distance, other)| {
-            (self.last, self.least) = (other.body.slot, self.least.min(*distance));
-        })
+        // A recorded surface is true only of the tick that brought it, or of bodies that are far.
+        let tissue = (scene.tissue.iter()).filter(|it| is_due || it.1 == scene.tick);
+        for piece in tissue.flat_map(|it| &it.0.pieces) {
+            let source = piece.name.split('#').next().unwrap_or_default();
+            let vertices = piece.positions.as_chunks::<3>().0.iter();
+            let mesh = TriangleMesh {
+                vertices: vertices.map(|it| Vector::from(it.map(f64::from))).collect(),
+                triangles: piece.triangles.as_chunks().0.to_vec(),
+            };
+            if ignored.iter().any(|it| it == source) || !is_sound(&mesh) {
+                continue;
+            }
+            let shapes = [
+                &**reader.surfaces[&part.entry.surface].shape(),
+                &Shape::new(mesh, 0.0),
+            ];
+            let (poses, mut work) = ([&part.pose, &Pose::identity()], Work::capped(u64::MAX));
+            if let Some(found) = self.query.measure(shapes, poses, under, &mut work) {
+                (under, nearest) = (found.distance, Some((found.distance, &*piece.name)));
+            }
+        }
+        nearest.inspect(|(distance, _)| self.least = self.least.min(*distance))
     }
 
     /// The distance between two bodies, if it is `under` this.
     fn distance(
         &mut self,
         reader: &Reader,
-        both: [&Actor; 2],
+        both: [&PlaybackBody; 2],
         under: f64,
         is_due: bool,
     ) -> Option<f64> {
-        let mut shapes = both.map(|actor| &**reader.surfaces[&actor.body.surface].shape());
-        let mut poses = both.map(|actor| &actor.pose);
+        let mut shapes = both.map(|body| &**reader.surfaces[&body.entry.surface].shape());
+        let mut poses = both.map(|body| &body.pose);
         let (pair, pose) = (both.map(|it| it.identity), poses[1].inv_mul(poses[0]));
         let mut limit = f64::INFINITY;
         if let Some(known) = self.known.get_mut(&pair) {
@@ -107,7 +133,7 @@ impl Nearest {
         }
         let mut work = Work::capped(u64::MAX);
         let distance = self
-            .gauge
+            .query
             .measure(shapes, poses, limit, &mut work)?
             .distance;
         let proven = pose;

@@ -1,14 +1,16 @@
-//! A recording as frames to draw. Nothing is recomputed, so any build can play it.
+//! Playback: turns a recording into frames to draw. Nothing is recomputed, so any build can do it.
 
 use std::collections::HashSet;
 
-use super::stage::{Actor, Device, Stage};
-use super::{Reader, surface_chunk};
-use crate::import::Problem;
-use crate::proto::playback::Part;
-use crate::proto::{
+use tangere_proto::playback::Part;
+use tangere_proto::{
     BodyState, Contact, Frame, Moment, PlayedHand, RecordedContact, RecordedSurface,
 };
+use tangere_scene::import::Problem;
+
+use super::playback_scene::{Device, PlaybackBody, PlaybackScene};
+use super::reader::Reader;
+use super::surface::surface_chunk;
 
 /// Moments a second unless asked otherwise, and about how many a page can hold.
 const USUAL_RATE: f64 = 60.0;
@@ -30,12 +32,13 @@ pub(crate) fn play(
     };
     let mut wanted = send(Part::DurationSeconds(duration)) && player.show(&reader, &mut send);
     while wanted && reader.advance()? {
-        // Less slack than any tick lasts, so that a rate that divides the ticks' gives even steps.
-        if reader.stage.seconds + 1e-4 >= player.due {
+        // The margin is under a tick, so that a rate which divides the tick rate gives even steps.
+        if reader.scene.seconds + 1e-4 >= player.due {
             wanted = player.show(&reader, &mut send);
         }
     }
-    if wanted && player.shown != Some(reader.stage.tick) {
+    // The last tick of a recording that was cut short may come twice, the second time to say so.
+    if wanted && (player.shown != Some(reader.scene.tick) || reader.is_cut_short()) {
         player.show(&reader, &mut send);
     }
     Ok(())
@@ -56,14 +59,15 @@ struct Player {
 
 impl Player {
     fn show(&mut self, reader: &Reader, send: &mut impl FnMut(Part) -> bool) -> bool {
-        let stage = &reader.stage;
-        self.due = (((stage.seconds + 1e-4) / self.interval).floor() + 1.0) * self.interval;
-        let since = (self.shown.replace(stage.tick))
-            .filter(|&shown| shown >= stage.recast && self.due <= self.complete_due);
+        let scene = &reader.scene;
+        self.due = (((scene.seconds + 1e-4) / self.interval).floor() + 1.0) * self.interval;
+        let lists_joints = self.shown.is_none_or(|shown| shown < scene.bodies_changed);
+        let since = (self.shown.replace(scene.tick))
+            .filter(|&shown| shown >= scene.bodies_changed && self.due <= self.complete_due);
         let mut bodies = Vec::new();
         if since.is_none() {
-            self.complete_due = stage.seconds + COMPLETE_EVERY;
-            bodies.extend(stage.bodies.values().map(|actor| actor.body.clone()));
+            self.complete_due = scene.seconds + COMPLETE_EVERY;
+            bodies.extend(scene.bodies.values().map(|body| body.entry.clone()));
         }
         for surface in bodies.iter().map(|body| body.surface) {
             let found = &reader.surfaces[&surface];
@@ -75,7 +79,7 @@ impl Player {
                 return false;
             }
         }
-        let changed = (stage.tissue.as_ref()).filter(|it| since.is_none_or(|tick| it.1 > tick));
+        let changed = (scene.tissue.as_ref()).filter(|it| since.is_none_or(|tick| it.1 > tick));
         let tissue = changed.map(|(state, _)| {
             match self.topology.replace(state.topology) == Some(state.topology) && since.is_some() {
                 true => state.clone().without_triangles(),
@@ -83,57 +87,71 @@ impl Player {
             }
         });
         send(Part::Moment(Moment {
-            seconds: stage.seconds,
+            seconds: scene.seconds,
+            cut_short: reader.is_cut_short(),
             frame: Some(Frame {
                 tissue,
-                ..frame(stage, since)
+                ..frame(scene, since)
             }),
             bodies,
-            hands: stage
+            joints: scene
+                .joints
+                .iter()
+                .filter(|_| lists_joints)
+                .cloned()
+                .collect(),
+            fixtures: scene
+                .fixtures
+                .iter()
+                .filter(|_| lists_joints)
+                .cloned()
+                .collect(),
+            lists_joints,
+            hands: scene
                 .devices
                 .iter()
-                .filter_map(|it| hand(stage, it))
+                .filter_map(|it| hand(scene, it))
                 .collect(),
         }))
     }
 }
 
-fn hand(stage: &Stage, device: &Device) -> Option<PlayedHand> {
+fn hand(scene: &PlaybackScene, device: &Device) -> Option<PlayedHand> {
     let (hand, held) = (device.hand?.pose, device.grabbed_body.or(device.tool_body));
     let slack = hand * device.slack;
     let lever = slack.translation.vector - hand.translation.vector;
     Some(PlayedHand {
         pose: Some(slack.into()),
         wrench: Some(device.wrench.about(&lever).into()),
-        body: held.map(|slot| stage.name(slot)).unwrap_or_default(),
+        body: held.map(|slot| scene.name(slot)).unwrap_or_default(),
     })
 }
 
 /// What has changed `since` a tick, or else everything.
-fn frame(stage: &Stage, since: Option<u64>) -> Frame {
-    let state = |actor: &Actor| BodyState {
-        name: actor.body.name.clone(),
-        pose: Some(actor.pose.into()),
-        velocity: Some(actor.velocity.into()),
-        asleep: actor.asleep,
+fn frame(scene: &PlaybackScene, since: Option<u64>) -> Frame {
+    let state = |body: &PlaybackBody| BodyState {
+        name: body.entry.name.clone(),
+        pose: Some(body.pose.into()),
+        velocity: Some(body.velocity.into()),
+        asleep: body.asleep,
         ..BodyState::default()
     };
     let contact = |contact: &RecordedContact| Contact {
-        first: stage.name(contact.first),
-        second: stage.name(contact.second),
+        first: scene.name(contact.first),
+        second: scene.name(contact.second),
         point: contact.point,
         normal: contact.normal,
         force: contact.force,
     };
-    let changed = (stage.bodies.values()).filter(|it| since.is_none_or(|tick| it.changed > tick));
+    let changed = (scene.bodies.values()).filter(|it| since.is_none_or(|tick| it.changed > tick));
     Frame {
-        tick: stage.tick,
-        time_seconds: stage.time,
-        revision: stage.revision,
-        paused: stage.paused,
+        tick: scene.tick,
+        time_seconds: scene.time,
+        revision: scene.revision,
+        paused: scene.paused,
         complete: since.is_none(),
         bodies: changed.map(state).collect(),
-        contacts: stage.contacts.iter().map(contact).collect(),
+        contacts: scene.contacts.iter().map(contact).collect(),
         ..Frame::default()
     }
 }

@@ -5,13 +5,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use prost::Message;
+use tangere_proto::{
+    EpisodeMark, RecordedChange, RecordedInput, RecordedPatches, RecordedStart, RecordedSurface,
+    RecordedTick,
+};
+use tangere_scene::import::{Problem, Progress};
 
 use super::file::Messages;
-use super::stage::Stage;
+use super::format::{Topic, VERSION};
+use super::playback_scene::PlaybackScene;
 use super::surface::Surface;
-use super::{FORMAT_VERSION, Topic};
-use crate::import::Problem;
-use crate::proto::{RecordedChange, RecordedInput, RecordedStart, RecordedSurface, RecordedTick};
 
 pub(crate) struct Reader {
     messages: Messages,
@@ -19,8 +22,8 @@ pub(crate) struct Reader {
     /// All so far, each of them sound.
     pub(super) surfaces: HashMap<u64, Surface>,
     /// After the tick that was last read.
-    pub(crate) stage: Stage,
-    /// What that tick took.
+    pub(crate) scene: PlaybackScene,
+    /// The inputs of that tick.
     pub(super) taken: Taken,
 }
 
@@ -29,8 +32,10 @@ pub(super) struct Taken {
     pub(super) stamp: Duration,
     pub(super) change: Option<RecordedChange>,
     pub(super) inputs: Vec<RecordedInput>,
-    /// Empty unless it heard from the tissue.
-    pub(super) tissue: Vec<u8>,
+    pub(super) marks: Vec<EpisodeMark>,
+    /// These two are present if it took a tissue step's result.
+    pub(super) patches: Option<RecordedPatches>,
+    pub(super) tissue_exact: Vec<u8>,
 }
 
 impl Reader {
@@ -47,9 +52,9 @@ impl Reader {
             "is not a recording of Tangere's; name one that `tangere serve --record` wrote";
         let start =
             (start.filter(|it| it.format_version > 0)).ok_or_else(|| Problem::new(foreign))?;
-        if start.format_version > FORMAT_VERSION {
+        if start.format_version > VERSION {
             return Err(Problem::new(format!(
-                "has format version {}, and this release reads version {FORMAT_VERSION}; \
+                "has format version {}, and this release reads version {VERSION}; \
                  install a newer one",
                 start.format_version
             )));
@@ -58,13 +63,13 @@ impl Reader {
             messages,
             start,
             surfaces: HashMap::new(),
-            stage: Stage::default(),
+            scene: PlaybackScene::default(),
             taken: Taken::default(),
         };
         reader.advance()?.then_some(reader).ok_or_else(empty)
     }
 
-    /// Reads the next tick, if there is a whole one. If not, the stage stays at the last.
+    /// Reads the next tick, if there is a whole one. If not, the scene stays at the last.
     pub(crate) fn advance(&mut self) -> Result<bool, Problem> {
         let (mut taken, mut surfaces) = (Taken::default(), HashMap::<u64, Surface>::new());
         let mut tick = loop {
@@ -84,11 +89,13 @@ impl Reader {
             }
         };
         taken.stamp = Duration::from_nanos(tick.stamp_nanoseconds);
-        taken.tissue = std::mem::take(&mut tick.tissue_exact);
+        taken.patches = tick.patches.take();
+        taken.marks = std::mem::take(&mut tick.marks);
+        taken.tissue_exact = std::mem::take(&mut tick.tissue_exact);
         self.taken = taken;
         let number = tick.tick;
         let nonsense = || format!("tick {number} does not follow from those before it");
-        match self.take_up(surfaces, tick) {
+        match self.apply(surfaces, tick) {
             Some(()) => Ok(true),
             None => Err(self.messages.damaged(nonsense())),
         }
@@ -98,26 +105,26 @@ impl Reader {
         T::decode(bytes).map_err(|error| self.messages.damaged(error))
     }
 
-    fn take_up(&mut self, surfaces: HashMap<u64, Surface>, tick: RecordedTick) -> Option<()> {
+    fn apply(&mut self, surfaces: HashMap<u64, Surface>, tick: RecordedTick) -> Option<()> {
         surfaces.values().all(Surface::is_sound).then_some(())?;
         self.surfaces.extend(surfaces);
         if let Some(change) = &self.taken.change {
             let mut entered = change.entered.iter();
             (entered.all(|body| self.surfaces.contains_key(&body.surface))).then_some(())?;
-            self.stage.change(change)?;
+            self.scene.take_change(change)?;
         }
-        (self.taken.inputs.iter()).try_for_each(|input| self.stage.hear(input))?;
-        self.stage.close(tick)
+        (self.taken.inputs.iter()).try_for_each(|input| self.scene.take_input(input))?;
+        self.scene.take_tick(tick)
     }
 
     /// In seconds, without reading it all.
-    pub(super) fn duration(&self) -> f64 {
+    pub(crate) fn duration(&self) -> f64 {
         self.messages.duration()
     }
 
-    /// The share that has been read.
-    pub(crate) fn progress(&self) -> f64 {
-        self.messages.progress()
+    pub(crate) fn show_progress(&self, bar: &Progress) {
+        let [read, whole] = self.messages.progress();
+        bar.show(read, whole);
     }
 
     /// Once it is all read: whether it ended without being stopped, or has lost its end since.

@@ -3,30 +3,39 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, SeekFrom};
 
 use mcap::records::{MessageHeader, op};
 use mcap::write::NoSeek;
 use mcap::{MAGIC, McapError, WriteOptions, Writer};
 use prost::Message;
 
-use super::Topic;
+use super::format::Topic;
+use super::syncer::Syncer;
 
 /// `recorded.proto` with what it imports, which every channel has as its schema.
-const SCHEMA: &[u8] = tonic::include_file_descriptor_set!("recorded");
+const SCHEMA: &[u8] = tangere_proto::RECORDED_DESCRIPTORS;
 /// More than this many bytes are not kept waiting for a flush.
 const MOST_WAITING: usize = 1 << 20;
 
 pub(super) struct Sink {
-    writer: Writer<NoSeek<Ended>>,
+    writer: Writer<NoSeek<EndedFile>>,
     /// By topic, each with its next sequence number.
     channels: Vec<(u16, u32)>,
     waiting: usize,
+    syncer: Syncer,
+}
+
+fn write_at(mut file: &File, bytes: &[u8], place: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(place))?;
+    file.write_all(bytes)
 }
 
 impl Sink {
     pub(super) fn new(file: File) -> io::Result<Self> {
-        let file = Ended {
+        let twin = file.try_clone()?;
+        let syncer = Syncer::start(move || twin.sync_data())?;
+        let file = EndedFile {
             file,
             length: 0,
             waiting: Vec::new(),
@@ -47,6 +56,7 @@ impl Sink {
             channels: channels.map_err(as_io)?,
             writer,
             waiting: 0,
+            syncer,
         })
     }
 
@@ -74,10 +84,11 @@ impl Sink {
         }
     }
 
-    /// What is written by now outlives the process.
+    /// What is written by now outlives the process, and soon a loss of power.
     pub(super) fn flush(&mut self) -> io::Result<()> {
         self.waiting = 0;
-        self.writer.flush().map_err(as_io)
+        self.writer.flush().map_err(as_io)?;
+        self.syncer.ask()
     }
 
     /// Adds the index, and waits for the disk.
@@ -86,7 +97,8 @@ impl Sink {
         self.flush()?;
         self.writer.finish().map_err(as_io)?;
         let mut ended = self.writer.into_inner().into_inner();
-        ended.flush().and_then(|()| ended.file.sync_all())
+        ended.flush()?;
+        self.syncer.finish().and(ended.file.sync_all())
     }
 }
 
@@ -99,7 +111,7 @@ fn as_io(error: McapError) -> io::Error {
 
 /// Follows each flush with the ending of a file that has no index, for the next to write over.
 /// So the file of a server that was killed needs no repair before other programs open it.
-struct Ended {
+struct EndedFile {
     file: File,
     /// Without the ending.
     length: u64,
@@ -114,7 +126,7 @@ fn ending() -> Vec<u8> {
     [&zeros(op::DATA_END, 4), &zeros(op::FOOTER, 20), MAGIC].concat()
 }
 
-impl Write for Ended {
+impl Write for EndedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.waiting.write(bytes)
     }
@@ -128,7 +140,7 @@ impl Write for Ended {
         if !bytes.ends_with(MAGIC) {
             bytes.extend(ending());
         }
-        let written = self.file.write_all_at(&bytes, self.length);
+        let written = write_at(&self.file, &bytes, self.length);
         if written.is_ok() {
             self.length += added;
             return written;
@@ -141,7 +153,7 @@ impl Write for Ended {
             Vec::new()
         };
         let _ = (self.file.set_len(self.length + ending.len() as u64))
-            .and_then(|()| self.file.write_all_at(&ending, self.length));
+            .and_then(|()| write_at(&self.file, &ending, self.length));
         written
     }
 }

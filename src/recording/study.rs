@@ -1,19 +1,26 @@
-//! The outcome of a study: the path that one body took, its least clearance and its peak force.
+//! Exports the path that one body took, with its least clearance and its peak force.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::Reader;
+use tangere_engine::math::{Vector, Wrench};
+use tangere_proto::edit::Edit;
+use tangere_proto::{self as proto, Extreme, Motion, PathFormat, PathSummary, RecordedChange};
+use tangere_scene::import::{Problem, as_text, quoted, unknown};
+use tangere_study::verdict::counting_times;
+
 use super::clearance::Nearest;
+use super::export_error::ExportError;
 use super::gltf::Animation;
-use super::stage::Actor;
-use crate::import::{Problem, as_text, quoted, unknown};
-use crate::math::{Vector, Wrench};
-use crate::proto::edit::Edit;
-use crate::proto::{self, Extreme, Motion, PathFormat, PathSummary, RecordedChange};
+use super::playback_scene::PlaybackBody;
+use super::reader::Reader;
+use super::timeline::Stretch;
 
 const HEADER: &str = "t,x,y,z,qw,qx,qy,qz,fx,fy,fz,tx,ty,tz,contact_force,clearance,nearest";
+
+/// The seconds between the poses by which it is found when a part leaves its seat.
+const SEAT_INTERVAL: f64 = 0.01;
 
 /// What to export.
 pub(crate) struct Study {
@@ -27,26 +34,6 @@ pub(crate) struct Study {
     pub(crate) format: PathFormat,
 }
 
-/// Why there is no export.
-#[derive(Debug)]
-pub(crate) enum ExportError {
-    /// The recording is at fault, or does not have what was asked for.
-    Input(Problem),
-    Output(io::Error),
-}
-
-impl From<Problem> for ExportError {
-    fn from(problem: Problem) -> Self {
-        Self::Input(problem)
-    }
-}
-
-impl From<io::Error> for ExportError {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
-}
-
 impl Study {
     /// Writes the file. `watch` sees the reader after each tick, and can end the work with an error.
     pub(crate) fn export(
@@ -56,6 +43,17 @@ impl Study {
         watch: &mut dyn FnMut(&Reader) -> io::Result<()>,
     ) -> Result<PathSummary, ExportError> {
         let name = self.choose_body(Reader::open(recording)?)?;
+        let stretch = Stretch {
+            body: &name,
+            span: [self.from, self.to],
+            interval: SEAT_INTERVAL,
+        };
+        let timeline = stretch.read(recording, watch)?.timeline;
+        let part = timeline.assembly.slot(&name);
+        let mut counts_from = part
+            .map(|it| counting_times(&timeline, it))
+            .unwrap_or_default();
+        counts_from.retain(|name, _| !self.ignored.contains(name));
         let mut reader = Reader::open(recording)?;
         let mut output = match self.format {
             PathFormat::Glb | PathFormat::Gltf => Output::Animation(Animation::new(&name), out),
@@ -69,24 +67,25 @@ impl Study {
         };
         let (mut tally, mut nearest) = (Tally::default(), Nearest::new());
         tally.summary.body = name;
-        while reader.stage.seconds <= self.to {
-            let stage = &reader.stage;
-            let part = (stage.bodies.values()).find(|it| it.body.name == tally.summary.body);
-            if let Some(part) = part.filter(|_| stage.seconds >= self.from) {
+        while reader.scene.seconds <= self.to {
+            let scene = &reader.scene;
+            let part = (scene.bodies.values()).find(|it| it.entry.name == tally.summary.body);
+            if let Some(part) = part.filter(|_| scene.seconds >= self.from) {
                 let point = Point {
-                    seconds: stage.seconds,
+                    seconds: scene.seconds,
                     part,
-                    wrench: stage.wrench_on(part),
-                    peak_force: stage.peak_force_on(part),
-                    nearest: nearest.to(&reader, part, &self.ignored),
+                    wrench: scene.wrench_on(part),
+                    peak_force: scene.peak_force_on(part),
+                    nearest: nearest.to(&reader, part, &counts_from, &self.ignored),
                 };
-                if (reader.taken.change.as_ref()).is_some_and(|it| sets_down(it, &part.body.name)) {
+                if (reader.taken.change.as_ref()).is_some_and(|it| sets_down(it, &part.entry.name))
+                {
                     tally.last = None;
                 }
                 tally.count(&point);
                 match &mut output {
                     Output::Rows(rows) => point.write(rows).map_err(io::Error::from)?,
-                    Output::Animation(animation, _) => animation.follow(stage)?,
+                    Output::Animation(animation, _) => animation.follow(scene)?,
                 }
             }
             let more = reader.advance()?;
@@ -95,6 +94,7 @@ impl Study {
                 break;
             }
         }
+        tally.summary.cut_short = reader.is_cut_short();
         if tally.last.is_none() {
             return Err(ExportError::Input(Problem::new(format!(
                 "has no tick of body {} from {} s to {} s, and lasts {:.3} s; choose other times",
@@ -122,9 +122,10 @@ impl Study {
                 all.insert(body.name.clone());
                 moving.extend((body.motion() != Motion::Static).then(|| body.name.clone()));
             }
-            let coupled = reader.stage.devices.iter().filter(|it| it.hand.is_some());
+            all.extend(reader.scene.soft_bodies.iter().cloned());
+            let coupled = reader.scene.devices.iter().filter(|it| it.hand.is_some());
             let slots = coupled.filter_map(|it| it.grabbed_body.or(it.tool_body));
-            held.extend(slots.map(|slot| reader.stage.name(slot)));
+            held.extend(slots.map(|slot| reader.scene.name(slot)));
             let is_settled = self.body.is_some() && named().all(|name| all.contains(name));
             if is_settled || !reader.advance()? {
                 break;
@@ -171,10 +172,10 @@ enum Output<'a> {
 /// The part at one tick.
 struct Point<'a> {
     seconds: f64,
-    part: &'a Actor,
+    part: &'a PlaybackBody,
     wrench: Wrench,
     peak_force: f64,
-    nearest: Option<(f64, &'a Actor)>,
+    nearest: Option<(f64, &'a str)>,
 }
 
 impl Point<'_> {
@@ -188,7 +189,7 @@ impl Point<'_> {
             [force, torque].map(<[f64; 3]>::from),
             self.part.contact_force,
             self.nearest.map(|(distance, _)| distance),
-            self.nearest.map(|(_, other)| as_text(&other.body.name)),
+            self.nearest.map(|(_, other)| as_text(other)),
         ))
     }
 }
@@ -224,7 +225,7 @@ impl Tally {
         if let Some((distance, other)) = point.nearest
             && (summary.least_clearance.as_ref()).is_none_or(|least| distance < least.value)
         {
-            summary.least_clearance = reached(distance, other.body.name.clone());
+            summary.least_clearance = reached(distance, other.to_owned());
         }
     }
 }

@@ -1,10 +1,10 @@
-//! A surface as messages.
+//! Splits a surface into messages, and joins it again from a recording.
 
 use std::sync::{Arc, OnceLock};
 
-use crate::geometry::{Shape, TriangleMesh};
-use crate::math::Vector;
-use crate::proto::SurfaceChunk;
+use tangere_engine::geometry::{Shape, TriangleMesh};
+use tangere_engine::math::Vector;
+use tangere_proto::SurfaceChunk;
 
 /// The vertices, and the triangles, in one chunk of a surface.
 const CHUNK: usize = 2048;
@@ -22,6 +22,7 @@ pub(crate) fn surface_chunk(
         vertices: vertices.into_iter().flatten().flatten().copied().collect(),
         triangles: triangles.unwrap_or_default().concat(),
         rounding,
+        ..SurfaceChunk::default()
     })
 }
 
@@ -30,7 +31,7 @@ pub(crate) fn surface_chunk(
 pub(super) struct Surface {
     pub(super) mesh: TriangleMesh,
     pub(super) rounding: f64,
-    /// Drawing needs no tree.
+    /// Built when first asked for, since drawing needs no tree.
     shape: OnceLock<Arc<Shape>>,
 }
 
@@ -42,21 +43,24 @@ impl Surface {
         self.rounding = chunk.rounding;
     }
 
-    /// Whether a tree can be built of it.
     pub(super) fn is_sound(&self) -> bool {
-        let TriangleMesh {
-            vertices,
-            triangles,
-        } = &self.mesh;
-        let is_length = |length: &f64| length.abs() < 1e9;
-        !triangles.is_empty()
-            && (triangles.as_flattened().iter()).all(|&index| (index as usize) < vertices.len())
-            && vertices.iter().flatten().all(is_length)
-            && is_length(&self.rounding)
+        is_sound(&self.mesh) && (0.0..1e9).contains(&self.rounding)
     }
 
     /// The same to the bit as the one that was recorded.
     pub(super) fn shape(&self) -> &Arc<Shape> {
         (self.shape).get_or_init(|| Arc::new(Shape::new(self.mesh.clone(), self.rounding)))
     }
+}
+
+/// Whether a tree can be built of a mesh.
+pub(super) fn is_sound(
+    TriangleMesh {
+        vertices,
+        triangles,
+    }: &TriangleMesh,
+) -> bool {
+    !triangles.is_empty()
+        && (triangles.as_flattened().iter()).all(|&index| (index as usize) < vertices.len())
+        && vertices.iter().flatten().all(|length| length.abs() < 1e9)
 }

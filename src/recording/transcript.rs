@@ -1,24 +1,30 @@
-//! From a tape's entries to a recording's messages.
+//! Turns what the physics thread queued for a recording into that recording's messages.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-
-use super::sink::Sink;
-use super::{FORMAT_VERSION, Topic, surface_chunk};
-use crate::collision::InstructionSet;
-use crate::geometry::Shape;
-use crate::math::Vector;
-use crate::proto::{
-    Motion, RecordedChange, RecordedContact, RecordedInput, RecordedMotion, RecordedStart,
+use tangere_engine::collision::InstructionSet;
+use tangere_engine::geometry::Shape;
+use tangere_engine::geometry::stored::Shapes;
+use tangere_engine::math::Vector;
+use tangere_engine::realtime::{
+    BUILD, Change, DeviceInput, Engine, Held, Input, MAX_DEVICES, Record, Retuning, Stored,
+};
+use tangere_engine::tissue::{Outcome, View};
+use tangere_engine::world::{BodyId, BodyState, ContactReport, Edit, GripId, MAX_BODIES};
+use tangere_proto::{
+    EpisodeMark, RecordedChange, RecordedContact, RecordedInput, RecordedMotion, RecordedStart,
     RecordedState, RecordedSurface, RecordedTick, RecordedWrench, TissueState,
 };
-use crate::realtime::{Change, Held, Input, Intent, MAX_DEVICES, Record, store};
-use crate::tissue::View;
-use crate::world::{BodyId, BodyState, ContactReport, Edit, GripId, MAX_BODIES};
+
+use super::format::{Topic, VERSION, exact, sealed};
+use super::inputs::{write_coupling, write_patches};
+use super::sink::Sink;
+use super::surface::surface_chunk;
+use super::values::slot;
+use super::{edits, world};
 
 /// Contacts are only for drawing, and would be most of a file that had them at every tick.
 const CONTACT_INTERVAL: Duration = Duration::from_millis(10);
@@ -29,40 +35,53 @@ const TISSUE_INTERVAL: Duration = Duration::from_millis(30);
 pub(crate) struct Note {
     /// As if it were accepted, and without its tick.
     pub(crate) change: RecordedChange,
-    /// Those that it brings.
+    /// The surfaces of the bodies that it brings, and of all fits.
     pub(crate) shapes: Vec<Arc<Shape>>,
-    /// All the tools that there are after it.
-    pub(crate) tools: Vec<(GripId, String)>,
+    /// The slot, the generation and the name of each tool that there is after it.
+    pub(crate) tools: Vec<(GripId, u64, String)>,
+    /// What the scene sets for each of them.
+    pub(crate) tunings: Vec<(GripId, Retuning)>,
+    /// The last step of the tissue that it brings.
+    pub(crate) tissue: Option<Arc<Outcome>>,
 }
 
 impl Note {
     /// Adds the change itself, before the world has swapped its old values into it.
     pub(super) fn include(&mut self, change: &Change) {
-        self.change.exact = stored(change);
-        if let Change::Edit { edits, .. } = change {
-            // A body may come and go within one list, and so be in no catalog.
-            self.shapes
-                .extend(edits.iter().filter_map(|edit| match edit {
-                    Edit::Body(_, Some(model)) => Some(model.shape.clone()),
-                    _ => None,
-                }));
+        self.change.exact = exact(change);
+        match change {
+            Change::Edit { edits, tunings } => {
+                self.change.slot_edits = edits::write(edits, tunings);
+                // A body may come and go within one list, and so be in no catalog.
+                self.shapes
+                    .extend(edits.iter().filter_map(|edit| match edit {
+                        Edit::Body(_, Some(model)) => Some(model.shape.clone()),
+                        _ => None,
+                    }));
+            }
+            Change::Pause(paused) => self.change.paused = Some(*paused),
+            Change::Replace(next) => {
+                self.change.world = Some(world::write(next, &[]));
+                self.tissue = next.tissue().map(|it| it.newest());
+            }
         }
     }
-}
 
-fn stored(value: &impl Serialize) -> Vec<u8> {
-    let mut room = vec![0; 1024];
-    while !store(value, &mut room) {
-        room = vec![0; 8 * room.len()];
+    /// Adds the world of the `stored` engine. Reading a copy here spares the physics thread the work.
+    fn include_start(&mut self, stored: &[u8]) -> Option<()> {
+        let mut shapes = Shapes::from_iter(self.shapes.iter().map(|it| (it.serial(), it.clone())));
+        let engine = Engine::restore(stored, &mut shapes)?;
+        self.change.world = Some(world::write_running(engine, &self.tunings));
+        Some(())
     }
-    room
 }
 
-/// One whole tick, as it came off the tape.
+/// One whole tick, as it came off the queues.
 pub(super) struct Taken<'a> {
     pub(super) stamp: Duration,
     pub(super) note: Option<Note>,
     pub(super) inputs: &'a [Input],
+    pub(super) marks: Vec<EpisodeMark>,
     /// The last is its counters.
     pub(super) results: &'a [Record],
 }
@@ -70,7 +89,6 @@ pub(super) struct Taken<'a> {
 /// A body as the file last had it.
 #[derive(Clone, Copy, Default)]
 struct Written {
-    moves: bool,
     state: Option<BodyState>,
     contact_force: f64,
 }
@@ -87,25 +105,33 @@ pub(super) struct Transcript {
     /// The tissue as it was last written, and when.
     tissue: Option<(Arc<View>, Duration)>,
     surfaces: HashSet<u64>,
-    tools: Vec<(GripId, String)>,
-    /// Each port's last intent, without its hand.
-    intents: [Option<Intent>; MAX_DEVICES],
+    tools: Vec<(GripId, u64, String)>,
+    /// Each port's last input without its hand, and its tool if the scene had it.
+    device_inputs: [Option<(DeviceInput, Option<GripId>)>; MAX_DEVICES],
     bodies: Vec<Written>,
     /// The bodies that had contacts in the last step.
     pressed: Vec<BodyId>,
 }
 
 impl Transcript {
-    /// Writes the first message, with the stored `engine`.
-    pub(super) fn begin(mut sink: Sink, period: f64, engine: Vec<u8>) -> io::Result<Self> {
+    /// Writes the first message, with the stored `engine`, and completes the note of the `scene`.
+    pub(super) fn begin(
+        mut sink: Sink,
+        period: f64,
+        engine: Vec<u8>,
+        scene: &mut Note,
+    ) -> io::Result<Self> {
+        (scene.include_start(&engine))
+            .ok_or_else(|| io::Error::other("its start is unreadable"))?;
         let epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let time = epoch.as_nanos() as u64;
         let start = RecordedStart {
-            format_version: FORMAT_VERSION,
+            format_version: VERSION,
             release: env!("CARGO_PKG_VERSION").to_owned(),
             instruction_set: InstructionSet::detect().name().to_owned(),
             rate_hz: period.recip(),
-            exact: engine,
+            exact: sealed(engine),
+            build: BUILD.to_owned(),
         };
         sink.write(Topic::Start, time, &start)?;
         Ok(Self {
@@ -118,7 +144,7 @@ impl Transcript {
             tissue: None,
             surfaces: HashSet::new(),
             tools: Vec::new(),
-            intents: [None; MAX_DEVICES],
+            device_inputs: [None; MAX_DEVICES],
             bodies: vec![Written::default(); MAX_BODIES],
             pressed: Vec::new(),
         })
@@ -136,15 +162,20 @@ impl Transcript {
             time_seconds: counters.steps as f64 * self.period,
             revision: counters.revision,
             paused: counters.paused,
+            marks: taken.marks,
             lists_contacts: !counters.paused && taken.stamp >= self.contacts_due,
             ..RecordedTick::default()
         };
-        if let Some(note) = taken.note {
+        let mut stepped = None;
+        if let Some(mut note) = taken.note {
+            stepped = note.tissue.take().filter(|_| !note.change.refused);
             self.write_change(tick.tick, note)?;
         }
         for input in taken.inputs {
             match *input {
-                Input::Intent(port, ref intent) => self.write_intent(tick.tick, port, intent)?,
+                Input::DeviceInput(port, ref device_input) => {
+                    self.write_device_input(tick.tick, port, device_input)?
+                }
                 Input::Sent(port, wrench, peak_force, Held { tool, grab }) => {
                     tick.wrenches.push(RecordedWrench {
                         port: port as u32,
@@ -156,8 +187,9 @@ impl Transcript {
                     })
                 }
                 Input::Tissue(ref outcome) => {
-                    tick.tissue_exact = stored(&outcome.answer);
-                    tick.tissue = self.changed_tissue(&outcome.view, taken.stamp);
+                    tick.tissue_exact = exact(&outcome.answer);
+                    tick.patches = Some(write_patches(&outcome.answer, |_, _| true));
+                    stepped = Some(outcome.clone());
                 }
                 Input::Tick { .. } => {}
             }
@@ -167,6 +199,7 @@ impl Transcript {
             _ => None,
         }));
         tick.bodies = self.changed_states(taken.results, (!tick.paused).then_some(&contacts));
+        tick.tissue = stepped.and_then(|it| self.changed_tissue(&it, taken.stamp));
         if tick.lists_contacts {
             self.contacts_due = taken.stamp + CONTACT_INTERVAL;
             tick.contacts = contacts.into_iter().map(recorded_contact).collect();
@@ -174,14 +207,14 @@ impl Transcript {
         self.sink.write(Topic::Ticks, self.time, &tick)
     }
 
-    fn changed_tissue(&mut self, view: &Arc<View>, stamp: Duration) -> Option<TissueState> {
-        let same = (self.tissue.as_ref()).filter(|(last, _)| last.topology == view.topology);
-        if same.is_some_and(|(last, when)| stamp < *when + TISSUE_INTERVAL || view.looks_like(last))
-        {
-            return None;
-        }
-        let state = TissueState::of(view, same.map(|_| view.topology));
-        self.tissue = Some((view.clone(), stamp));
+    fn changed_tissue(&mut self, outcome: &Outcome, stamp: Duration) -> Option<TissueState> {
+        let same = (self.tissue.as_ref()).filter(|it| it.0.topology == outcome.view.topology);
+        (same.is_none_or(|(_, when)| stamp >= *when + TISSUE_INTERVAL)).then_some(())?;
+        let pose_of = |slot: usize, placements| self.bodies[slot].state?.pose_since(placements);
+        let view = outcome.view_among(&pose_of);
+        (same.is_none_or(|(last, _)| !view.looks_like(last))).then_some(())?;
+        let state = TissueState::of(&view, same.map(|_| view.topology));
+        self.tissue = Some((view, stamp));
         Some(state)
     }
 
@@ -210,29 +243,40 @@ impl Transcript {
         for &slot in &change.left {
             self.bodies[slot as usize] = Written::default();
         }
-        for body in &change.entered {
-            self.bodies[body.slot as usize].moves = body.motion() != Motion::Static;
-        }
         self.sink.write(Topic::Changes, self.time, &change)
     }
 
-    fn write_intent(&mut self, tick: u64, port: usize, intent: &Intent) -> io::Result<()> {
-        let rest = Intent {
+    fn write_device_input(
+        &mut self,
+        tick: u64,
+        port: usize,
+        device_input: &DeviceInput,
+    ) -> io::Result<()> {
+        let rest = DeviceInput {
             hand: None,
             heard: 0.0,
-            ..*intent
+            opening: None,
+            sample_period: 0.0,
+            ..*device_input
         };
-        let is_new = self.intents[port].replace(rest) != Some(rest);
-        let tool = (self.tools.iter()).find(|(grip, _)| Some(*grip) == intent.tool);
+        let named = device_input
+            .tool
+            .map(|grip| (grip, device_input.tool_generation));
+        let tool = self.tools.iter().find(|it| Some((it.0, it.1)) == named);
+        let grip = tool.map(|it| it.0);
+        let is_new = self.device_inputs[port].replace((rest, grip)) != Some((rest, grip));
         let input = RecordedInput {
             tick,
             port: port as u32,
-            device: intent.device,
-            tool: tool.map(|(_, name)| name.clone()).unwrap_or_default(),
-            grab: intent.grab.map(|grab| slot(grab.body)),
-            hand: (intent.hand).map(|hand| RecordedMotion::of(&hand.pose, &hand.velocity)),
-            heard_seconds: intent.heard,
-            exact: if is_new { stored(&rest) } else { Vec::new() },
+            device: device_input.device,
+            tool: tool.map(|(.., name)| name.clone()).unwrap_or_default(),
+            grab: device_input.grab.map(|grab| slot(grab.body)),
+            hand: (device_input.hand).map(|hand| RecordedMotion::of(&hand.pose, &hand.velocity)),
+            heard_seconds: device_input.heard,
+            opening: device_input.opening,
+            sample_period_seconds: device_input.sample_period,
+            exact: if is_new { exact(&rest) } else { Vec::new() },
+            coupling: is_new.then(|| write_coupling(&rest, grip)),
         };
         self.sink.write(Topic::Inputs, self.time, &input)
     }
@@ -243,13 +287,17 @@ impl Transcript {
         results: &[Record],
         contacts: Option<&Vec<&ContactReport>>,
     ) -> Vec<RecordedState> {
-        let mut news: BTreeMap<BodyId, (Option<BodyState>, f64)> = BTreeMap::new();
+        let mut changes: BTreeMap<BodyId, (Option<BodyState>, f64)> = BTreeMap::new();
         if let Some(contacts) = contacts {
-            news.extend(self.pressed.drain(..).map(|body| (body, (None, 0.0))));
+            changes.extend(self.pressed.drain(..).map(|body| (body, (None, 0.0))));
             for pair in contacts.chunk_by(|a, b| a.bodies == b.bodies) {
                 let net = pair.iter().map(|it| it.force).sum::<Vector>().norm();
-                for body in (pair[0].bodies.into_iter()).filter(|it| self.bodies[it.0].moves) {
-                    let (_, force) = news.entry(body).or_default();
+                for body in pair[0]
+                    .bodies
+                    .into_iter()
+                    .filter(|it| it.0 < self.bodies.len())
+                {
+                    let (_, force) = changes.entry(body).or_default();
                     *force = force.max(net);
                     self.pressed.push(body);
                 }
@@ -257,15 +305,19 @@ impl Transcript {
         }
         for record in results {
             if let Record::Body(body, state) = *record {
-                news.entry(body).or_default().0 = Some(state);
+                changes.entry(body).or_default().0 = Some(state);
             }
         }
         let changed = |(body, (state, force)): (BodyId, (Option<BodyState>, f64))| {
             let written = &mut self.bodies[body.0];
             let state = state.or(written.state)?;
-            // A sleeper's contacts bear what they did, though they are no longer reported.
-            let stands = contacts.is_none() || state.asleep && force == 0.0;
-            let contact_force = if stands { written.contact_force } else { force };
+            // A sleeping body keeps its last contact force, since its contacts are not reported.
+            let is_kept = contacts.is_none() || state.asleep && force == 0.0;
+            let contact_force = if is_kept {
+                written.contact_force
+            } else {
+                force
+            };
             let is_same = written.state == Some(state) && written.contact_force == contact_force;
             (written.state, written.contact_force) = (Some(state), contact_force);
             (!is_same).then(|| RecordedState {
@@ -276,12 +328,8 @@ impl Transcript {
                 asleep: state.asleep,
             })
         };
-        news.into_iter().filter_map(changed).collect()
+        changes.into_iter().filter_map(changed).collect()
     }
-}
-
-fn slot(body: BodyId) -> u32 {
-    body.0 as u32
 }
 
 fn recorded_contact(contact: &ContactReport) -> RecordedContact {

@@ -1,58 +1,64 @@
-//! One revision of the scene: the names and the make-up of what is in the world's slots.
+//! The catalog: one revision of the scene, which maps names and descriptions to the world's slots.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use tangere_engine::haptics::Tuning;
+use tangere_engine::haptics::fixtures::Effect;
+use tangere_engine::math::{Vector, Wrench};
+use tangere_engine::realtime::MAX_TOOLS;
+use tangere_engine::world::{BodyId, BodyModel, Fits, IgnoredPair, MAX_BODIES, Motion};
+use tangere_scene::import::{quoted, unknown};
+use tangere_scene::scene::{Body, Fixture, Joint, Remedies, Scene, Tool, effects_on};
 use tonic::Status;
-
-use crate::haptics::Tuning;
-use crate::haptics::fixtures::Effect;
-use crate::import::{quoted, unknown};
-use crate::math::{Vector, Wrench};
-use crate::scene::{Body, Fixture, Joint, Remedies, Scene, Tool, effects_on};
-use crate::world::{BodyId, BodyModel, Motion};
 
 /// It never changes once shared: an edit makes the next one from a copy.
 #[derive(Clone)]
-pub(super) struct Catalog {
-    pub(super) revision: u64,
-    pub(super) period: f64,
-    pub(super) gravity: Vector,
-    pub(super) skin: f64,
-    pub(super) slots: Vec<Option<Arc<Entry>>>,
-    pub(super) joint_slots: Vec<Option<Arc<Joint>>>,
-    pub(super) tools: Vec<Tool>,
+pub(crate) struct Catalog {
+    /// Of the scene that it was started as.
+    pub(crate) scene_name: Arc<str>,
+    pub(crate) revision: u64,
+    pub(crate) period: f64,
+    pub(crate) gravity: Vector,
+    pub(crate) skin: f64,
+    pub(crate) slots: Vec<Option<Arc<Entry>>>,
+    pub(crate) joint_slots: Vec<Option<Arc<Joint>>>,
+    pub(crate) tools: Vec<Tool>,
+    /// For each tool's slot, the revision that filled it. The scene's own tools have zero.
+    pub(crate) tool_generations: [u64; MAX_TOOLS],
     /// In order of name.
-    pub(super) fixtures: Vec<Fixture>,
-    pub(super) remedies: Arc<Remedies>,
+    pub(crate) fixtures: Vec<Fixture>,
+    pub(crate) fits: Arc<Fits>,
+    pub(crate) remedies: Arc<Remedies>,
     /// The soft bodies' names, and those of the bodies that first had the slots.
-    pub(super) soft_bodies: Arc<[String]>,
-    pub(super) first_names: Arc<[Arc<str>]>,
+    pub(crate) soft_bodies: Arc<[String]>,
+    pub(crate) first_names: Arc<[Arc<str>]>,
 }
 
 /// A body. Its pose and velocity here are those that it entered with.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// The allocation is the body's identity: one removed and added again has another.
-    pub(super) name: Arc<str>,
-    pub(super) described: Body,
-    pub(super) model: BodyModel,
+    pub(crate) name: Arc<str>,
+    pub(crate) described: Body,
+    pub(crate) model: BodyModel,
     /// As last applied.
-    pub(super) load: Wrench,
+    pub(crate) load: Wrench,
 }
 
 impl Entry {
-    pub(super) fn new(described: Body, model: BodyModel) -> Self {
+    pub(crate) fn new(described: Body, model: BodyModel) -> Self {
         Self {
             name: described.name.as_str().into(),
+            load: described.load,
             described,
             model,
-            load: Wrench::default(),
         }
     }
 }
 
 impl Catalog {
-    pub(super) fn new(scene: &Scene, period: f64) -> Self {
+    pub(crate) fn new(scene: &Scene, period: f64) -> Self {
         let model = scene.model();
         let bodies = scene.bodies().iter().cloned().zip(model.bodies.clone());
         let slots: Vec<_> =
@@ -65,6 +71,7 @@ impl Catalog {
                 .map(|it| it.name.clone())
                 .collect(),
             first_names: slots.iter().flatten().map(|it| it.name.clone()).collect(),
+            scene_name: scene.name().into(),
             revision: 0,
             period,
             gravity: model.gravity,
@@ -78,30 +85,55 @@ impl Catalog {
                 .map(Some)
                 .collect(),
             tools: scene.tools().to_vec(),
+            tool_generations: [0; MAX_TOOLS],
             fixtures: scene.fixtures().to_vec(),
+            fits: Arc::new(model.fits.clone()),
             remedies: Arc::new(scene.remedies().clone()),
         }
     }
 
-    pub(super) fn bodies(&self) -> impl Iterator<Item = (BodyId, &Entry)> {
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = (BodyId, &Entry)> {
         let slots = self.slots.iter().enumerate();
         slots.filter_map(|(slot, entry)| Some((BodyId(slot), entry.as_deref()?)))
     }
 
-    pub(super) fn entry(&self, id: BodyId) -> Option<&Entry> {
+    pub(crate) fn entry(&self, id: BodyId) -> Option<&Entry> {
         self.slots.get(id.0)?.as_deref()
     }
 
-    /// Empty for an empty slot.
-    pub(super) fn name(&self, id: BodyId) -> Arc<str> {
-        self.entry(id).map(|it| it.name.clone()).unwrap_or_default()
+    /// The lowest slot that is empty, for a body of this name.
+    pub(crate) fn free_slot(&mut self, name: &str) -> Result<BodyId, Status> {
+        let slot = self
+            .slots
+            .iter()
+            .position(Option::is_none)
+            .unwrap_or(self.slots.len());
+        if slot == MAX_BODIES {
+            return Err(Status::resource_exhausted(format!(
+                "body {} would pass the limit of {MAX_BODIES} bodies; remove some first",
+                quoted(name)
+            )));
+        }
+        self.slots.resize(self.slots.len().max(slot + 1), None);
+        Ok(BodyId(slot))
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<(BodyId, &Entry)> {
+    pub(crate) fn ignored(&self) -> Vec<IgnoredPair> {
+        let slots = HashMap::<_, _>::from_iter(self.bodies().map(|(id, it)| (&*it.name, id)));
+        self.remedies.pairs(|name| slots.get(name).copied())
+    }
+
+    /// Empty for an empty slot.
+    pub(crate) fn name(&self, id: BodyId) -> Arc<str> {
+        let soft = || Some(self.soft_bodies.get(id.soft_index()?)?.as_str().into());
+        (self.entry(id).map(|it| it.name.clone()).or_else(soft)).unwrap_or_default()
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<(BodyId, &Entry)> {
         self.bodies().find(|(_, entry)| *entry.name == *name)
     }
 
-    pub(super) fn body(&self, name: &str) -> Result<(BodyId, &Entry), Status> {
+    pub(crate) fn body(&self, name: &str) -> Result<(BodyId, &Entry), Status> {
         let known = self.bodies().map(|(_, entry)| &*entry.name);
         self.find(name).ok_or_else(|| match self.is_soft(name) {
             true => Status::failed_precondition(format!(
@@ -113,7 +145,7 @@ impl Catalog {
     }
 
     /// Whether a name is that of a soft body, or of a piece of one.
-    pub(super) fn is_soft(&self, name: &str) -> bool {
+    pub(crate) fn is_soft(&self, name: &str) -> bool {
         let numbered =
             |(_, number): &(&str, &str)| number.len() < 9 && number.parse::<u32>().is_ok();
         let source = (name.split_once('#').filter(numbered)).map_or(name, |parts| parts.0);
@@ -121,12 +153,12 @@ impl Catalog {
     }
 
     /// The name of the body that first had a slot, if it still has.
-    pub(super) fn original(&self, slot: usize) -> Option<&str> {
+    pub(crate) fn original(&self, slot: usize) -> Option<&str> {
         let name = &self.entry(BodyId(slot))?.name;
         Arc::ptr_eq(name, self.first_names.get(slot)?).then_some(name)
     }
 
-    pub(super) fn body_that_is(
+    pub(crate) fn body_that_is(
         &self,
         motion: Motion,
         name: &str,
@@ -144,7 +176,7 @@ impl Catalog {
         Ok((id, entry))
     }
 
-    pub(super) fn tool(&self, name: &str) -> Result<&Tool, Status> {
+    pub(crate) fn tool(&self, name: &str) -> Result<&Tool, Status> {
         self.tools.iter().find(|it| it.name == name).ok_or_else(|| {
             let known: Vec<_> = self.tools.iter().map(|tool| quoted(&tool.name)).collect();
             Status::not_found(match known.is_empty() {
@@ -158,20 +190,25 @@ impl Catalog {
         })
     }
 
+    /// Tells one of this revision's tools from the others that have had its slot.
+    pub(crate) fn generation(&self, tool: &Tool) -> u64 {
+        self.tool_generations[tool.grip.0]
+    }
+
     /// `tool` must be one of this revision's.
-    pub(super) fn tuning(&self, tool: &Tool) -> Tuning {
+    pub(crate) fn tuning(&self, tool: &Tool) -> Tuning {
         let body = self.entry(tool.body).expect("a tool goes with its body");
-        (tool.wishes).resolve(&body.model.mass, &Vector::zeros(), tool.order, self.period)
+        (tool.requested).resolve(&body.model.mass, &Vector::zeros(), tool.order, self.period)
     }
 
     /// What acts on a tool. A device with no tool, or one that has gone, feels no fixture.
-    pub(super) fn effects(&self, tool: &str) -> Vec<Arc<Effect>> {
+    pub(crate) fn effects(&self, tool: &str) -> Vec<Arc<Effect>> {
         let held = self.tools.iter().find(|it| it.name == tool);
         held.map_or_else(Vec::new, |_| effects_on(tool, &self.fixtures))
     }
 
     /// Whether a slot holds the same body as it did in an `earlier` revision.
-    pub(super) fn continues(&self, earlier: &Self, id: BodyId) -> bool {
+    pub(crate) fn continues(&self, earlier: &Self, id: BodyId) -> bool {
         let both = self.entry(id).zip(earlier.entry(id));
         both.is_some_and(|(new, old)| Arc::ptr_eq(&new.name, &old.name))
     }

@@ -7,65 +7,45 @@
 //! - Workers of low priority do whatever has no bound: reading meshes, building trees, queries.
 
 pub(crate) mod access;
-mod added_tool;
-mod aside;
-mod authority;
 mod catalog;
-mod choices;
-mod couple;
-mod deck;
-mod declaration;
-mod describe;
-mod describe_joints;
-mod draft;
-mod editor;
-mod entrances;
-mod fixtures;
-mod follow;
-mod handle;
-mod joints;
-mod listen;
-mod live;
-mod meshes;
-mod metrics;
+pub(crate) mod delay_study;
+mod haptics;
 mod mirror;
 mod monitor;
-mod outbox;
-mod pairs;
-mod query;
-mod reach;
 mod recordings;
 pub(crate) mod relay;
 mod roster;
-mod session;
-mod socket;
+mod scene;
 mod start;
-mod terms;
+mod studies;
+mod teleoperation;
 #[cfg(test)]
 mod tests;
-mod times;
-mod watch;
+mod transport;
 mod web;
 mod workers;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tonic::Status;
-
 use access::{Access, Gate};
 use catalog::Catalog;
-use deck::Deck;
-pub(crate) use declaration::carriable_stiffness;
-pub(crate) use listen::Address;
+pub(crate) use haptics::declaration::carriable_stiffness;
 use mirror::Mirror;
+pub(crate) use recordings::offline::OfflineRecording;
+use recordings::store::RecordingStore;
 use roster::Roster;
-pub(crate) use start::{Server, StartError};
+pub(crate) use start::Server;
+pub(crate) use tangere_client::transport::Address;
+use tangere_engine::realtime::Queues;
+use tangere_engine::tissue::SharedTissue;
+use tangere_scene::import::InputError;
+use tonic::Status;
 pub(crate) use web::{HostName, page_missing};
 
-use crate::realtime::{Privileges, Queues};
-use crate::tissue::Living;
+use crate::threads::Privileges;
 
 /// How to serve.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +82,19 @@ impl Default for Options {
     }
 }
 
+/// Why a server did not start.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StartError {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(
+        "cannot listen on {0}: {1}; choose another address with --listen, or whichever flag gave this one"
+    )]
+    Listen(Address, io::Error),
+    #[error("cannot start a thread: {0}")]
+    Thread(#[from] io::Error),
+}
+
 /// What the services have in common.
 struct Shared {
     queues: Arc<Queues>,
@@ -109,27 +102,27 @@ struct Shared {
     rate: f64,
     privileges: Privileges,
     roster: Roster,
-    deck: Deck,
+    recordings: RecordingStore,
     /// The newest accepted revision. It is apart from the mirror, whose lock the `devices` thread
     /// must never wait for.
     catalog: Mutex<Arc<Catalog>>,
     mirror: Mutex<Mirror>,
     /// Present in a relay, whose catalog is there.
-    board: Option<Arc<relay::Board>>,
+    relay_state: Option<Arc<relay::RelayState>>,
     /// The running world's.
-    tissue: Mutex<Option<Arc<Living>>>,
+    tissue: Mutex<Option<Arc<SharedTissue>>>,
     stopping: tokio::sync::watch::Sender<bool>,
 }
 
 impl Shared {
     fn catalog(&self) -> Arc<Catalog> {
-        match &self.board {
-            Some(board) => board.catalog(),
+        match &self.relay_state {
+            Some(relay_state) => relay_state.catalog(),
             None => locked(&self.catalog).clone(),
         }
     }
 
-    fn tissue(&self) -> Option<Arc<Living>> {
+    fn tissue(&self) -> Option<Arc<SharedTissue>> {
         locked(&self.tissue).clone()
     }
 

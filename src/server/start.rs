@@ -1,60 +1,52 @@
-//! Starting and stopping.
+//! Starts the server's threads and services, and stops them in order.
 
 use std::io;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use tokio::runtime::{self, Handle, Runtime};
-use tokio::sync::watch;
+use tangere_engine::realtime::{Engine, Queues, Replica};
+use tangere_proto::DESCRIPTORS;
+use tangere_proto::haptics_server::{self, HapticsServer};
+use tangere_proto::monitor_server::{self, MonitorServer};
+use tangere_proto::recordings_server::{self, RecordingsServer};
+use tangere_proto::scene_server::{self, SceneServer};
+use tangere_proto::studies_server::{self, StudiesServer};
+use tangere_proto::teleoperation_server::{self, TeleoperationServer};
+use tangere_scene::import::{InputError, Problem};
+use tangere_scene::scene::Scene;
+use tokio::runtime::{self, Handle};
+use tokio::sync::{oneshot, watch};
 use tokio::time::sleep;
 use tonic::service::Routes;
 use tonic_health::ServingStatus;
 
 use super::access::Gate;
-use super::aside::Aside;
 use super::catalog::Catalog;
-use super::couple::HapticsService;
-use super::deck::Deck;
-use super::entrances::Entrances;
-use super::live::SceneService;
+use super::haptics::service::HapticsService;
 use super::mirror::Mirror;
-use super::monitor::MonitorService;
-use super::recordings::RecordingsService;
-use super::relay::{Board, Parts, TeleoperationService};
+use super::monitor::service::MonitorService;
+use super::recordings::service::RecordingsService;
+use super::recordings::store::RecordingStore;
+use super::relay::{Parts, RelayState};
+use super::scene::meshes::MAX_SCENE_MESSAGE;
+use super::scene::service::SceneService;
+use super::studies::service::StudiesService;
+use super::teleoperation::service::TeleoperationService;
+use super::transport::grpc_listener::GrpcListeners;
+use super::transport::offload::Offload;
 use super::web::Web;
 use super::workers::Workers;
-use super::{Address, Options, Shared};
-use crate::import::{InputError, Problem};
-use crate::proto::DESCRIPTORS;
-use crate::proto::haptics_server::{self, HapticsServer};
-use crate::proto::monitor_server::{self, MonitorServer};
-use crate::proto::recordings_server::{self, RecordingsServer};
-use crate::proto::scene_server::{self, SceneServer};
-use crate::proto::teleoperation_server::{self, TeleoperationServer};
-use crate::realtime::{Attendant, Engine, Physics, Placement, Queues, Replica, Role};
+use super::{Address, Options, Shared, StartError};
 use crate::recording::Recorder;
-use crate::scene::Scene;
+use crate::threads::{HeapTrimmer, Physics, Placement, Role, TissueThread};
 
 /// The largest message from a device, in bytes.
 const MAX_DEVICE_MESSAGE: usize = 4096;
 /// And from a probe.
 const MAX_PROBE_MESSAGE: usize = 1024;
-/// How often the mirror reads the journal when no call makes it.
+/// How often the mirror reads the change log when no call makes it.
 const UPKEEP: Duration = Duration::from_millis(4);
-
-/// Why a server did not start.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum StartError {
-    #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(
-        "cannot listen on {0}: {1}; choose another address with --listen, or whichever flag gave this one"
-    )]
-    Listen(Address, io::Error),
-    #[error("cannot start a thread: {0}")]
-    Thread(#[from] io::Error),
-}
 
 /// A running server. Dropping it zeroes every force, closes the sockets and stops the threads.
 pub(crate) struct Server {
@@ -65,9 +57,10 @@ pub(crate) struct Server {
     /// In the order in which they stop.
     web: Option<JoinHandle<()>>,
     devices: Option<JoinHandle<()>>,
-    scene: Option<Runtime>,
+    _scene: oneshot::Sender<()>,
     physics: Physics,
-    _attendant: Attendant,
+    _tissue_thread: TissueThread,
+    _heap_trimmer: HeapTrimmer,
 }
 
 impl Server {
@@ -78,7 +71,7 @@ impl Server {
 
     /// The same for a relay, which serves devices alone, from a replica that ticks at its server's rate.
     pub(crate) fn relay(parts: Parts, options: &Options) -> Result<Self, StartError> {
-        let (rate, relay) = (parts.rate, (parts.replica, parts.board));
+        let (rate, relay) = (parts.rate, (parts.replica, parts.relay_state));
         Self::launch(
             &parts.scene,
             &Options {
@@ -92,60 +85,68 @@ impl Server {
     fn launch(
         scene: &Scene,
         options: &Options,
-        relay: Option<(Replica, Arc<Board>)>,
+        relay: Option<(Replica, Arc<RelayState>)>,
     ) -> Result<Self, StartError> {
         let period = options.rate.recip();
         let placement = placement(options)?;
+        let place = placement.clone();
+        let heap_trimmer = HeapTrimmer::start(move || place.enter(Role::Ordinary))?;
         let world = Box::new(scene.start(period)?);
-        let entrances = Entrances::bind(options)?;
-        let addresses = entrances.addresses.clone();
-        let health_address = entrances.health_address.clone();
-        let web = Web::bind(options, &entrances.gate)?;
+        let listeners = GrpcListeners::bind(options)?;
+        let addresses = listeners.addresses.clone();
+        let health_address = listeners.health_address.clone();
+        let web = Web::bind(options, &listeners.gate)?;
         let url = web.as_ref().map(|web| web.url.clone());
 
         let queues = Arc::new(Queues::new());
         let catalog = Arc::new(Catalog::new(scene, period));
         let mirror = Mutex::new(Mirror::new(catalog.clone()));
-        let (tissue, place) = (Mutex::new(world.tissue().cloned()), placement.clone());
-        let attendant =
-            Attendant::start(queues.clone(), move || take_place(&place, Role::Ordinary))?;
+        let (tissue, place) = (world.tissue().cloned(), placement.clone());
+        let tissue_thread =
+            TissueThread::start(queues.clone(), move || place.enter(Role::Ordinary))?;
         let mut engine = Engine::new(world, period, queues.clone());
-        let (replica, board) = relay.unzip();
+        let (replica, relay_state) = relay.unzip();
         replica.into_iter().for_each(|it| engine.replicate(it));
-        let deck = Deck::new(options, queues.clone(), placement.clone(), &catalog)?;
+        let start = (&*catalog, tissue.as_deref());
+        let recordings = RecordingStore::new(options, queues.clone(), placement.clone(), start)?;
         let physics = Physics::start(engine, placement.clone())?;
-        deck.wait(Recorder::has_begun);
+        recordings.wait(Recorder::has_begun);
         let shared = Arc::new(Shared {
             queues,
-            gate: entrances.gate.clone(),
+            gate: listeners.gate.clone(),
             rate: options.rate,
             privileges: physics.privileges.clone(),
             roster: Default::default(),
-            deck,
+            recordings,
             catalog: Mutex::new(catalog),
             mirror,
-            board,
-            tissue,
+            relay_state,
+            tissue: Mutex::new(tissue),
             stopping: watch::Sender::new(false),
         });
 
-        let scene_runtime = scene_runtime(&shared, &placement)?;
+        let (offload, scene_thread) = scene_thread(&shared, &placement)?;
         let workers = Workers::new(&placement)?;
-        let live = SceneService::new(shared.clone(), workers.clone(), scene.clone());
-        let far = TeleoperationService::new(shared.clone(), workers);
+        let scene_service = SceneService::new(shared.clone(), workers.clone(), scene.clone());
+        let teleoperation = TeleoperationService::new(shared.clone(), workers);
         let recordings = RecordingsService::new(shared.clone(), Workers::new(&placement)?);
-        let aside = scene_runtime.handle().clone();
+        let studies = StudiesService::new(shared.clone(), Workers::new(&placement)?);
+
         let runtime = runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
-        let routes = runtime.block_on(routes(&shared, (live, recordings, far), &aside));
+        let routes = runtime.block_on(routes(
+            &shared,
+            (scene_service, recordings, studies, teleoperation),
+            &offload,
+        ));
         let web = web.map(|web| web.serve(&shared, routes[0].clone(), &placement));
         let web = web.transpose()?;
-        let serving = entrances.serve(routes, aside.clone(), shared.stopping.clone());
+        let serving = listeners.serve(routes, offload.clone(), shared.stopping.clone());
         let devices = thread::Builder::new()
             .name("devices".into())
             .spawn(move || {
-                take_place(&placement, Role::Urgent);
+                placement.enter(Role::Urgent);
                 runtime.block_on(serving);
             })?;
         Ok(Self {
@@ -155,9 +156,10 @@ impl Server {
             url,
             web,
             devices: Some(devices),
-            scene: Some(scene_runtime),
+            _scene: scene_thread,
             physics,
-            _attendant: attendant,
+            _tissue_thread: tissue_thread,
+            _heap_trimmer: heap_trimmer,
         })
     }
 
@@ -197,10 +199,7 @@ impl Drop for Server {
         // A panic has already printed itself.
         let _ = self.web.take().map(JoinHandle::join);
         let _ = self.devices.take().map(JoinHandle::join);
-        self.shared.deck.finish();
-        if let Some(scene) = self.scene.take() {
-            scene.shutdown_background();
-        }
+        self.shared.recordings.finish();
     }
 }
 
@@ -214,36 +213,44 @@ fn placement(options: &Options) -> Result<Placement, InputError> {
     })
 }
 
-pub(super) fn take_place(placement: &Placement, role: Role) {
-    if let Err(error) = placement.join(role) {
-        tracing::warn!(%error, "a thread cannot leave the physics thread's core");
-    }
-}
-
-fn scene_runtime(shared: &Arc<Shared>, placement: &Placement) -> io::Result<Runtime> {
-    let placement = placement.clone();
-    let runtime = runtime::Builder::new_multi_thread()
-        .worker_threads(1)
+/// Starts the `scene` thread, which runs until the sender is dropped.
+fn scene_thread(
+    shared: &Arc<Shared>,
+    placement: &Placement,
+) -> io::Result<(Handle, oneshot::Sender<()>)> {
+    let place = placement.clone();
+    let runtime = runtime::Builder::new_current_thread()
         .max_blocking_threads(16)
         .thread_name("scene")
-        .on_thread_start(move || take_place(&placement, Role::Ordinary))
+        .on_thread_start(move || place.enter(Role::Ordinary))
         .enable_time()
         .build()?;
-    let shared = shared.clone();
+    let (shared, placement) = (shared.clone(), placement.clone());
     runtime.spawn(async move {
         loop {
             drop(shared.mirror());
             sleep(UPKEEP).await;
         }
     });
-    Ok(runtime)
+    let (handle, (running, stopped)) = (runtime.handle().clone(), oneshot::channel());
+    thread::Builder::new().name("scene".into()).spawn(move || {
+        placement.enter(Role::Ordinary);
+        _ = runtime.block_on(stopped);
+        runtime.shutdown_background();
+    })?;
+    Ok((handle, running))
 }
 
 /// Every service, and then what probes may call.
 async fn routes(
     shared: &Arc<Shared>,
-    (live, recordings, far): (SceneService, RecordingsService, TeleoperationService),
-    aside: &Handle,
+    (scene_service, recordings, studies, teleoperation): (
+        SceneService,
+        RecordingsService,
+        StudiesService,
+        TeleoperationService,
+    ),
+    offload: &Handle,
 ) -> [Routes; 2] {
     let (reporter, health) = tonic_health::server::health_reporter();
     let mut names = vec![
@@ -252,11 +259,12 @@ async fn routes(
         monitor_server::SERVICE_NAME,
     ];
     // A relay has no scene of its own to show, edit or record.
-    let has_scene = shared.board.is_none();
+    let has_scene = shared.relay_state.is_none();
     if has_scene {
         names.extend([
             recordings_server::SERVICE_NAME,
             scene_server::SERVICE_NAME,
+            studies_server::SERVICE_NAME,
             teleoperation_server::SERVICE_NAME,
         ]);
     }
@@ -266,7 +274,7 @@ async fn routes(
             .await;
     }
     let stopping = shared.clone();
-    aside.spawn(async move {
+    offload.spawn(async move {
         stopping.stopped().await;
         for name in names {
             reporter
@@ -281,24 +289,28 @@ async fn routes(
     };
     let valid = "the descriptors were compiled with the program";
     let haptics = HapticsServer::new(HapticsService(shared.clone()));
-    let health = Aside::new(health.max_decoding_message_size(MAX_PROBE_MESSAGE), aside);
+    let health = Offload::new(health.max_decoding_message_size(MAX_PROBE_MESSAGE), offload);
     let mut all = Routes::new(haptics.max_decoding_message_size(MAX_DEVICE_MESSAGE))
-        .add_service(Aside::new(
+        .add_service(Offload::new(
             MonitorServer::new(MonitorService(shared.clone())),
-            aside,
+            offload,
         ))
         .add_service(health.clone())
-        .add_service(Aside::new(reflection().build_v1().expect(valid), aside))
-        .add_service(Aside::new(
+        .add_service(Offload::new(reflection().build_v1().expect(valid), offload))
+        .add_service(Offload::new(
             reflection().build_v1alpha().expect(valid),
-            aside,
+            offload,
         ));
     if has_scene {
-        let far = TeleoperationServer::new(far);
-        let far = far.max_decoding_message_size(TeleoperationService::MAX_MESSAGE);
-        all = (all.add_service(Aside::new(SceneServer::new(live), aside)))
-            .add_service(Aside::new(RecordingsServer::new(recordings), aside))
-            .add_service(Aside::new(far, aside));
+        let teleoperation = TeleoperationServer::new(teleoperation);
+        let teleoperation =
+            teleoperation.max_decoding_message_size(TeleoperationService::MAX_MESSAGE);
+        let scene_service =
+            SceneServer::new(scene_service).max_decoding_message_size(MAX_SCENE_MESSAGE);
+        all = (all.add_service(Offload::new(scene_service, offload)))
+            .add_service(Offload::new(RecordingsServer::new(recordings), offload))
+            .add_service(Offload::new(StudiesServer::new(studies), offload))
+            .add_service(Offload::new(teleoperation, offload));
     }
     [all, Routes::new(health)]
 }

@@ -1,13 +1,14 @@
-//! Threads of low priority, for work that has no bound.
+//! A pool of low-priority threads, for work of unbounded length.
 
 use std::io;
 use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use tangere_engine::realtime::Change;
+use tokio::sync::oneshot;
 use tonic::Status;
 
-use super::start::take_place;
-use crate::realtime::{Change, Placement, Role};
+use crate::threads::{Placement, Role};
 
 #[derive(Clone)]
 pub(super) struct Workers {
@@ -21,7 +22,7 @@ impl Workers {
         let place = placement.clone();
         let builders = ThreadPoolBuilder::new()
             .thread_name(|_| "builder".to_owned())
-            .start_handler(move |_| take_place(&place, Role::Patient));
+            .start_handler(move |_| place.enter(Role::Patient));
         Ok(Self {
             placement: placement.clone(),
             builders: Arc::new(builders.build().map_err(io::Error::other)?),
@@ -33,12 +34,18 @@ impl Workers {
         &self,
         work: impl FnOnce() -> Result<T, Status> + Send + 'static,
     ) -> Result<T, Status> {
+        let (sender, result) = oneshot::channel();
+        self.spawn(Box::new(|| drop(sender.send(work()))));
+        result.await.map_err(|_| super::failed())?
+    }
+
+    /// It takes a box, since tokio's task is compiled again for each type of closure.
+    fn spawn(&self, work: Box<dyn FnOnce() + Send>) {
         let placement = self.placement.clone();
-        let task = tokio::task::spawn_blocking(move || {
-            take_place(&placement, Role::Patient);
-            work()
+        tokio::task::spawn_blocking(move || {
+            placement.enter(Role::Patient);
+            work();
         });
-        task.await.map_err(|_| super::failed())?
     }
 
     /// Runs work that may use rayon.
@@ -46,8 +53,10 @@ impl Workers {
         &self,
         work: impl FnOnce() -> Result<T, Status> + Send + 'static,
     ) -> Result<T, Status> {
-        let builders = self.builders.clone();
-        self.run(move || builders.install(work)).await
+        let (builders, (sender, result)) = (self.builders.clone(), oneshot::channel());
+        let work: Box<dyn FnOnce() + Send> = Box::new(|| drop(sender.send(work())));
+        self.spawn(Box::new(move || builders.install(work)));
+        result.await.map_err(|_| super::failed())?
     }
 
     /// Frees a change that has come back. A whole world takes a while.

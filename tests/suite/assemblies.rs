@@ -131,12 +131,81 @@ fn init_writes_a_scene_that_runs_and_whose_parts_can_be_freed() {
 
     folder.write(
         "out/scene.toml",
-        text.replace("# motion", "motion")
-            .replace("# density", "density"),
+        ["[[assembly.except", "part =", "motion", "density"]
+            .iter()
+            .fold(text, |text, key| text.replace(&format!("# {key}"), key)),
     );
     let rows = folder.simulate("out/scene.toml --seconds 0.1");
     let freed = rows.iter().rfind(|row| row.body() == "probe-2").unwrap();
     assert_near(freed.numbers(["x", "y", "z"]), [0.0, 0.0, 0.02], 2e-5);
+}
+
+#[test]
+fn init_writes_one_table_for_a_thousand_parts() {
+    let folder = Folder::new();
+    let names = Vec::from_iter((0..1000).map(|number| format!("cube{number}")));
+    let place = |at: usize| [at % 10, at / 10 % 10, at / 100].map(|it| 30.0 * it as f64);
+    let parts = Vec::from_iter(
+        names
+            .iter()
+            .enumerate()
+            .map(|(at, name)| (&**name, place(at))),
+    );
+    folder.write("many.obj", assembly(&parts));
+    let outcome = folder.run("init many.obj").succeeded();
+    assert_mentions(&outcome.stdout, &["1000 part(s)"]);
+    assert!(folder.read("scene.toml").lines().count() < 50);
+}
+
+#[test]
+fn a_scene_runs_the_same_from_the_cache_whatever_befalls_that() {
+    let folder = Folder::new();
+    let pin = include_str!("../meshes/pin.step");
+    folder.write("pin.step", pin);
+    folder.write(
+        "scene.toml",
+        "version = 1\nbody = [{ name = 'floor', shape = { type = 'plane' }, position = [0, 0, -0.004] }, \
+         { name = 'pin', mesh = 'pin.step', motion = 'dynamic', rotation = { w = 3, x = 1 } }]",
+    );
+    let run = |cache: &str| {
+        let mut command = folder.command("simulate scene.toml --seconds 0.05 --output out.csv");
+        assert!(
+            command
+                .env("TANGERE_CACHE", cache)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        let rows = folder.read("out.csv");
+        rows.lines()
+            .last()
+            .unwrap()
+            .rsplit_once(',')
+            .unwrap()
+            .0
+            .to_owned()
+    };
+    let entries = || {
+        Vec::from_iter(
+            std::fs::read_dir(folder.path("cache"))
+                .unwrap()
+                .map(|it| it.unwrap().path()),
+        )
+    };
+    let plain = run("");
+    assert_eq!(
+        [run("cache"), run("cache"), run("pin.step/unwritable")],
+        [&*plain; 3]
+    );
+    assert_eq!(entries().len(), 3, "the mesh, its surface and its mass");
+    entries()
+        .iter()
+        .for_each(|it| std::fs::write(it, "spoilt").unwrap());
+    assert_eq!(run("cache"), plain);
+
+    folder.write("pin.step", pin.replace("20.", "30."));
+    assert!(run("cache") == run("") && run("") != plain);
 }
 
 #[test]

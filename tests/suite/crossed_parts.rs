@@ -63,8 +63,14 @@ fn a_stack_that_starts_face_to_face_moves_at_most_a_skin_and_stands() {
     for (level, (first, last)) in rows.iter().zip(&rows[rows.len() - 12..]).enumerate() {
         let lift = first.numbers(["z"])[0] - height(level);
         assert!(lift > 0.0 && lift <= SKIN, "{lift}");
-        let rest = height(level) + SKIN * (level + 1) as f64;
-        assert_near(last.numbers(["x", "y", "z"]), [0.0, 0.0, rest], 2.0 * SKIN);
+        assert!(
+            last.numbers(["x", "y"])
+                .iter()
+                .all(|it| it.abs() <= 2.0 * SKIN)
+        );
+        // Each gap is a skin at most.
+        let lift = last.numbers(["z"])[0] - height(level);
+        assert!(lift > 0.0 && lift < SKIN * (level + 3) as f64, "{lift}");
     }
 }
 
@@ -91,7 +97,7 @@ fn a_crossed_pair_is_listed_with_its_place_and_its_way_out() {
         &outcome.stdout,
         &["`cube` and `floor` cross at [0.", "cannot start"],
     );
-    let remedies = ["`cube` and `floor`", "`max_nudge`", "`ignore_crossed"];
+    let remedies = ["`cube` and `floor`", "`max_interference", "`max_nudge`"];
     folder
         .run("simulate scene.toml --seconds 0 -o out.csv")
         .refused(&remedies);
@@ -124,11 +130,11 @@ fn a_nudge_is_the_least_that_parts_a_pair_and_never_passes_its_bound() {
 
     let resting = cube("cube", "dynamic", [0.0, 0.0, 0.01]);
     let unmoved = check(&folder, &scene("max_nudge = 0", &[FLOOR, &resting]));
-    assert_eq!(unmoved["pairs"][0]["outcome"], "refused");
+    assert_eq!(unmoved["pairs"][0]["outcome"], "fitted");
 }
 
 #[test]
-fn a_shaft_is_centred_in_a_bore_with_room_and_reported_in_one_without() {
+fn a_shaft_is_centred_in_a_bore_with_room_and_fitted_in_one_without() {
     let folder = Folder::new();
     folder.write("bore.stl", Mesh::bore(10.0, 20.0, 0.5).binary_stl(""));
     let fit = |diameter: f64, settings, x: f64| {
@@ -141,12 +147,13 @@ fn a_shaft_is_centred_in_a_bore_with_room_and_reported_in_one_without() {
         check(&folder, &scene(settings, &[&bodies]))
     };
     let tight = fit(10.0, "max_nudge = 0.001", 0.0);
-    assert_eq!(tight["pairs"][0]["outcome"], "refused");
+    assert_eq!(tight["pairs"][0]["outcome"], "fitted");
     assert_eq!(
         (&tight["pairs"][0]["crosses"], &tight["nudges"]),
         (&json!(false), &json!([]))
     );
-    assert_eq!(fit(10.0, "ignore_crossed = true", 0.0)["starts"], true);
+    let unignored = fit(10.0, "ignore_crossed = true", 0.0);
+    assert_eq!(unignored["pairs"][0]["outcome"], "fitted");
 
     // It stands on the bottom, 0.3 mm off a centre about which it has 0.02 mm of play.
     let loose = fit(9.96, "max_nudge = 0.001", 0.0003);

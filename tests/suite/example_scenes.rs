@@ -15,11 +15,17 @@ fn start(name: &str) -> Simulation {
 
 #[test]
 fn every_example_starts_and_has_the_tool_that_the_manual_names() {
-    let manual = include_str!("../../docs/scene-format.md");
+    let manual = include_str!("../../docs/reference/scene-format.md");
     for entry in std::fs::read_dir(FOLDER).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        let (_, row) = manual.split_once(&format!("| `{name}` | `")).expect(&name);
-        start(&name).tool(row.split('`').next().unwrap()).unwrap();
+        let Some(stem) = name.strip_suffix(".toml") else {
+            continue;
+        };
+        let (_, row) = manual.split_once(&format!("| `{name}` | ")).expect(&name);
+        // The browser tests start the CAD examples, which take long to mesh.
+        if let Some(row) = row.strip_prefix('`').filter(|_| stem != "bay") {
+            start(&name).tool(row.split('`').next().unwrap()).unwrap();
+        }
     }
 }
 
@@ -114,7 +120,83 @@ fn the_probe_is_kept_out_of_the_vessel_and_drawn_to_its_target() {
         .iter()
         .map(|row| row.numbers(["x", "y"]))
         .map(|[x, y]| x.hypot(y));
-    assert!((from_axis.fold(1.0, f64::min) - 0.01).abs() < 1e-6);
+    // The probe's own surface rests on the vessel's, to within a third of the skin.
+    let nearest = from_axis.fold(1.0, f64::min);
+    assert!((nearest - 0.012).abs() < 3.4e-6, "{nearest}");
     let [across, down] = rows.last().unwrap().numbers(["fx", "fz"]);
     assert!(across.abs() < 1e-6 && down < -1.0, "{across} {down}");
+}
+
+#[test]
+fn the_flywheel_goes_all_the_way_round() {
+    let mut simulation = start("slider-crank.toml");
+    let (tool, piston) = (
+        simulation.tool("flywheel").unwrap(),
+        simulation.body("piston").unwrap(),
+    );
+    let (mut stroke, start) = ([f64::MAX, 0.0_f64], simulation.pose(piston).position[0]);
+    for tick in 0..3300 {
+        let (y, w) = (PI * (f64::from(tick) / 3000.0).min(1.0)).sin_cos();
+        let orientation = Quaternion {
+            w,
+            x: 0.0,
+            y,
+            z: 0.0,
+        };
+        simulation
+            .set_hand(
+                tool,
+                Pose {
+                    position: [0.0; 3],
+                    orientation,
+                },
+            )
+            .unwrap();
+        assert_eq!(simulation.step().contacts, 0);
+        let x = simulation.pose(piston).position[0];
+        stroke = [stroke[0].min(x), stroke[1].max(x)];
+    }
+    assert!((stroke[1] - stroke[0] - 0.08).abs() < 1e-4, "{stroke:?}");
+    assert!((simulation.pose(piston).position[0] - start).abs() < 2e-3);
+}
+
+#[test]
+fn a_restored_simulation_goes_on_to_the_same_bits() {
+    for (name, tool) in [
+        ("peg-in-hole.toml", "peg"),
+        ("robot-arm.toml", "gripper"),
+        ("organ.toml", "probe"),
+    ] {
+        let mut simulation = start(name);
+        let (body, tool) = (
+            simulation.body(tool).unwrap(),
+            simulation.tool(tool).unwrap(),
+        );
+        let press = |simulation: &mut Simulation| {
+            let mut hand = simulation.pose(body);
+            let felt = Vec::from_iter((0..200).map(|_| {
+                hand.position = [
+                    hand.position[0] + 1e-5,
+                    hand.position[1],
+                    hand.position[2] - 2e-4,
+                ];
+                simulation.set_hand(tool, hand).unwrap();
+                simulation.step();
+                (
+                    simulation.time(),
+                    simulation.pose(body),
+                    simulation.wrench(tool),
+                )
+            }));
+            (felt, simulation.soft_pieces())
+        };
+        press(&mut simulation);
+        let state = simulation.save();
+        let first = press(&mut simulation);
+        for _ in 0..2 {
+            simulation.restore(&state).unwrap();
+            assert!(press(&mut simulation) == first, "{name}");
+        }
+        assert!(start("peg-in-hole.toml").restore(&state).is_err());
+    }
 }

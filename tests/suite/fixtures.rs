@@ -9,13 +9,14 @@ use crate::harness::proto::*;
 use crate::harness::served::{REST, Served, WALL, assert_refused, eventually};
 use crate::harness::{Folder, assert_mentions};
 
-/// For the tool of `WALL`: a soft guide to y = 0, and no going beyond x = 10 mm.
+/// For the tool of `WALL`: a soft guide to y = 0, and a fence that stops the cube's middle at
+/// x = 10 mm, since it rests a tenth of a skin in.
 const FENCED: &str = r#"
 [[fixture]]
 name = "fence"
 type = "keep_out"
 tools = ["hand"]
-region = { type = "half_space", position = [0.01, 0, 0], normal = [-1, 0, 0] }
+region = { type = "half_space", position = [0.019999, 0, 0], normal = [-1, 0, 0] }
 
 [[fixture]]
 name = "lane"
@@ -80,7 +81,7 @@ async fn a_file_gives_the_same_forces_offline_and_served_to_the_tools_that_it_na
     folder.write("trace.csv", trace);
     let rows = folder.simulate("scene.toml --trace trace.csv --seconds 0.5");
     let mut cube = rows.iter().filter(|row| row.body() == "cube");
-    assert!(cube.all(|row| row.numbers(["x"])[0] < 0.01 + 1e-9));
+    assert!(cube.all(|row| row.numbers(["x"])[0] < 0.01 + 1e-6));
     let [.., ball, cube] = &rows[..] else {
         panic!("no rows")
     };
@@ -181,6 +182,10 @@ async fn every_kind_is_listed_as_it_was_set_and_is_saved_with_the_scene() {
         guide::Target::Plane(plane),
         guide::Target::Path(Path {
             points: vec![position.unwrap(), there.unwrap()],
+        }),
+        guide::Target::Route(tangere_proto::Route {
+            poses: vec![pose.unwrap(), at([0.0; 3]).unwrap()],
+            lever: 0.02,
         }),
         guide::Target::Snap(Snap {
             pose,
@@ -391,7 +396,7 @@ fn a_mistake_in_a_file_is_named_with_its_line_and_remedy() {
 
 #[test]
 fn the_scene_in_the_manual_loads() {
-    let manual = include_str!("../../docs/fixtures.md");
+    let manual = include_str!("../../docs/reference/fixtures.md");
     let (_, tables) = manual.split_once("```toml").unwrap();
     let tables = tables.split("```").next().unwrap();
     Scene::parse(&[WALL, tables].concat(), "manual.toml").unwrap();

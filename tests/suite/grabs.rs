@@ -220,3 +220,38 @@ async fn a_bad_grab_is_declined_and_the_force_goes_on() {
     }
     device.feel(PRESSED, [0.0, 0.0, PRESSING]).await;
 }
+
+#[tokio::test]
+async fn a_rays_body_point_grabs_the_place_that_it_hit_in_any_convention() {
+    let served = with_a_floating_part().await;
+    let ray = CastRayRequest {
+        origin: vector([0.204, -0.007, 1.0]),
+        direction: vector([0.0, 0.0, -1.0]),
+        ..CastRayRequest::default()
+    };
+    let hit = served
+        .scene()
+        .cast_ray(ray)
+        .await
+        .unwrap()
+        .into_inner()
+        .hit
+        .unwrap();
+    let [x, y, z] = parts(hit.point);
+    for (preset, place) in [
+        (ConventionPreset::Ros, [x, y, z]),
+        (ConventionPreset::Unity, [-y, z, x]),
+        (ConventionPreset::Unreal, [x, -y, z].map(|it| 100.0 * it)),
+    ] {
+        let mut attach = Attach::default();
+        attach.convention.get_or_insert_default().set_preset(preset);
+        let mut pointer = Device::attach(&served.endpoint(), attach).await.unwrap();
+        let by_the_hit = Grab {
+            body_point: hit.body_point,
+            ..grab(&hit.body)
+        };
+        take(&mut pointer, [0.0; 3], by_the_hit).await;
+        let held = pointer.hold([0.0; 3], |it| it.grab_proxy.is_some()).await;
+        assert_near(position(held.grab_proxy), place, 1e-4);
+    }
+}

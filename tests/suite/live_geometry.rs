@@ -32,7 +32,13 @@ async fn an_uploaded_mesh_becomes_a_body_that_can_be_drawn() {
     assert_eq!(served.describe().await.meshes, []);
 
     let body = "pearl".to_owned();
-    let chunks = served.scene().get_surface(GetSurfaceRequest { body }).await;
+    let chunks = served
+        .scene()
+        .get_surface(GetSurfaceRequest {
+            for_drawing: false,
+            body,
+        })
+        .await;
     let chunks: Vec<_> = chunks
         .unwrap()
         .into_inner()
@@ -127,6 +133,7 @@ async fn a_saved_scene_serves_again_as_it_was() {
     for (mut old, mut new) in before.bodies.into_iter().zip(after.bodies) {
         let [from, to] = [&mut old, &mut new].map(|it| position(it.state.take().unwrap().pose));
         assert_near(to, from, 1e-5);
+        (new.surface, new.drawing) = (old.surface, old.drawing);
         assert_eq!(old, new);
     }
 }

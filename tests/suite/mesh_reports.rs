@@ -52,7 +52,7 @@ fn inspect_tells_faults_volume_and_a_likely_mistake_of_unit() {
 fn inspect_states_the_chord_tolerance_of_a_step_file() {
     let folder = Folder::new();
     folder.write("pin.STP", include_bytes!("../meshes/pin.step"));
-    for (flag, tolerance) in [("", "0.01 mm"), ("--chord-tolerance 1e-6", "0.001 mm")] {
+    for (flag, tolerance) in [("", "0.0008 mm"), ("--chord-tolerance 1e-6", "0.001 mm")] {
         let text = folder
             .run(&format!("inspect pin.STP {flag}"))
             .succeeded()

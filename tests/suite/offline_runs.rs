@@ -77,6 +77,8 @@ fn a_trace_gives_the_same_result_however_it_is_saved() {
         "t,x,y,z\n[ms],mm,mm,-\n0,0,0,0\n10,12.5,-2,0.004".into(),
         "t,x,y,z\n0,0,0,0\nt,x,y,z\n0.01,0.0125,-0.002,0.004".into(),
         "t,x,y,z,note\n0,0,0,0\n0.01,0.0125,-0.002,0.004,\"two\nlines\"".into(),
+        "t (ms);x [mm];y;z\n0;0;0;0\n10,000;12,500;-0,002;0,004".into(),
+        "t (ms),x [mm],y [mm],z [mm]\n0,0,0,0\n10.000,12.500,-2.000,4.000".into(),
         "t (ms),x [mm],y (mm),z (cm)\n0,0,0,0\n10,12.5,-2,0.4".into(),
     ];
     for form in forms {
@@ -115,6 +117,14 @@ fn a_bad_trace_is_refused_by_line_and_leaves_the_old_result() {
         ("t,x,y,z\n0,0,0,0\n1,0,0", 3, "no `z`"),
         ("t,x,y,z\n0,0,0,0\n0,5,0,0,0", 3, "more cells"),
         ("t;x;y;z\n0,5;0;0;0\n1.000;0;0;0", 3, "decimal mark"),
+        ("t,x,y,z\n0,0,0,0\n1,\"1,250\",0,0", 3, "1.25 or 1250"),
+        ("t;x;y;z\n0;-1,250;0;0\n1;12,500;0;0", 2, "-1.25 or -1250"),
+        ("t;x;y;z\n0;0;0;0\n1;1.250;0;0", 3, "1.25 or 1250"),
+        (
+            "t (ms)\tx\ty\tz\n900\t0\t0\t0\n1,100\t0\t0\t0",
+            3,
+            "or 1100",
+        ),
         ("t,x,y,z,trial\n0,0,0,7\n1,0,0,0,7", 2, "fewer cells"),
         ("t x y z trial\n0 0 0 0 7\n1   0 0 7", 3, "fewer cells"),
         ("t,x,y,z,note\n0,0,0,0,\"5 mm\n1,0,0,0,", 2, "quote"),

@@ -1,5 +1,5 @@
 //! A relay stands in for its server, and a follower is given every tick. The physics of both is
-//! tested in `src/relay`, on a clock of its own.
+//! tested in `src/server/relay`, on a simulated clock.
 
 use tangere::client::{Credentials, ErrorKind, Follower, State};
 use tonic::Code;
@@ -123,7 +123,7 @@ async fn a_relay_needs_a_server_that_lets_it_touch() {
 }
 
 #[tokio::test]
-async fn a_scene_with_a_joint_gives_no_force_through_a_relay_and_says_why() {
+async fn a_joint_that_comes_and_goes_is_followed_through_a_relay() {
     let server = Served::start(WALL).await;
     let relay = relay(&server).await;
     let mut device = holding(&relay, "hand").await;
@@ -138,8 +138,8 @@ async fn a_scene_with_a_joint_gives_no_force_through_a_relay_and_says_why() {
     device.feel(PRESSED, [0.0, 0.0, PRESSING]).await;
     let sign = add("sign", Motion::Dynamic, [0.3; 3]);
     server.edit([sign, weld]).await.unwrap();
-    let faded = |it: &Feedback| it.says(Reason::SceneUnsupported) && it.force() == [0.0; 3];
-    device.hold(PRESSED, faded).await;
+    server.run_for(300).await;
+    device.feel(PRESSED, [0.0, 0.0, PRESSING]).await;
     server.edit([remove("sign")]).await.unwrap();
     device.feel(PRESSED, [0.0, 0.0, PRESSING]).await;
 }
@@ -192,10 +192,13 @@ async fn a_follower_gets_every_tick_of_a_tool_that_never_enters_the_floor() {
         let mut follower = Follower::connect(&address, "hand", &Credentials::new()).unwrap();
         let mut next = || follower.receive(PATIENCE).map(Option::unwrap);
         // A loaded machine may make it skip, but not for ever.
-        let (mut last, mut run) = (next().unwrap(), 0);
+        let (mut last, mut run, mut has_skipped) = (next().unwrap(), 0, false);
         while run < 20 || last.state != State::Enabled || last.contacts == 0 {
             let proxy = next().unwrap();
-            assert!(proxy.tick > last.tick && proxy.pose.position[2] > 0.01 && proxy.jumps == 0);
+            assert!(proxy.tick > last.tick && proxy.pose.position[2] > 0.01);
+            // Only a server that has lost ticks to a loaded machine may jump.
+            has_skipped |= proxy.tick > last.tick + 1;
+            assert!(proxy.jumps == 0 || has_skipped);
             run = if proxy.tick == last.tick + 1 {
                 run + 1
             } else {
@@ -204,7 +207,7 @@ async fn a_follower_gets_every_tick_of_a_tool_that_never_enters_the_floor() {
             last = proxy;
         }
         felt.send(()).unwrap();
-        while next().unwrap().jumps == 0 {}
+        while next().unwrap().jumps == last.jumps {}
         std::iter::repeat_with(next).find_map(Result::err).unwrap()
     });
     let mut device = Device::holding(&server, "hand").await;
@@ -225,7 +228,7 @@ fn the_study_of_delay_prints_a_table() {
         .run("delay-study --round-trips 0")
         .refused(&["from 1 to 1000"]);
     let table = folder
-        .run("delay-study --round-trips 20")
+        .run("delay-study --round-trips 20 --subjects wall")
         .succeeded()
         .stdout;
     let row = table.lines().last().unwrap().split('|');

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 
-use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
 use image::{DynamicImage, GrayImage, ImageEncoder, Luma};
 use serde_json::Value;
 

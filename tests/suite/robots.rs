@@ -146,9 +146,9 @@ fn a_bad_robot_is_refused_by_name() {
             ["arm.urdf", "`tip`"],
         ),
         (
-            ARM.replace("joint=\"grip\"", "joint=\"wrist\""),
+            ARM.replace("joint=\"grip\"", "joint=\"other_grip\""),
             "",
-            ["`other_grip`", "`wrist`"],
+            ["`other_grip`", "cannot follow"],
         ),
         (
             ARM.replace("0 0 0.25\"", "0 0 NaN\""),

@@ -31,14 +31,20 @@ fn new_tool(name: &str, motion: Motion, position: [f64; 3]) -> edit::Edit {
 #[tokio::test]
 async fn every_example_can_be_chosen_and_so_can_the_servers_own_scene_again() {
     let served = Served::start(WALL).await;
-    let SceneList { scenes, chosen } = list(&served).await;
+    let SceneList { scenes, chosen, .. } = list(&served).await;
     assert_eq!((&*scenes[0].name, &*chosen), ("scene", "scene"));
     let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/config/scenes");
     assert_eq!(
         scenes.len(),
-        1 + std::fs::read_dir(examples).unwrap().count()
+        1 + (std::fs::read_dir(examples).unwrap().flatten())
+            .filter(|it| it.path().extension().unwrap() == "toml")
+            .count()
     );
-    for example in &scenes[1..] {
+    // The browser tests start the CAD examples, which take long to mesh.
+    for example in scenes[1..]
+        .iter()
+        .filter(|it| !["bay", "gearbox"].contains(&&*it.name))
+    {
         assert!(!example.summary.is_empty(), "{example:?}");
         choose(&served, &example.name).await.unwrap();
         assert_eq!(list(&served).await.chosen, example.name);
@@ -70,7 +76,7 @@ async fn choosing_a_scene_ends_the_force_of_a_hand_on_a_tool() {
 }
 
 #[tokio::test]
-async fn an_added_tool_stays_where_it_is_left_and_its_slot_goes_to_no_other_while_held() {
+async fn an_added_tool_stays_where_it_is_left_and_its_successor_is_not_the_old_devices() {
     let served = Served::start(WALL).await;
     let (start, goal) = ([0.1, 0.0, 0.1], [0.1, 0.05, 0.1]);
     let fixed = served.edit([new_tool("part", Motion::Static, start)]).await;
@@ -89,10 +95,11 @@ async fn an_added_tool_stays_where_it_is_left_and_its_slot_goes_to_no_other_whil
     device.hold(goal, arrived).await;
     served.edit([remove("part")]).await.unwrap();
     device.go(goal).await;
-    let refused = served.edit(part("other")).await;
-    assert_refused(refused, Code::ResourceExhausted, &["removed"]);
-    drop(device);
-    eventually(async || served.edit(part("other")).await.ok()).await;
+    served.edit(part("other")).await.unwrap();
+    let is_empty = |it: &Feedback| it.says(Reason::NothingHeld);
+    device.hold(goal, is_empty).await;
+    served.run_for(100).await;
+    assert_near(position(served.body("other").await.pose), start, 1e-12);
 }
 
 #[tokio::test]

@@ -23,7 +23,7 @@ fn assert_refused(text: &str, line: usize, phrase: &str) {
 fn a_mistake_in_a_body_is_named() {
     for (line, phrase) in [
         ("fricton = 0.5", "did you mean `friction`?"),
-        ("colour = 'red'", "choose from `name`"),
+        ("flavour = 'red'", "choose from `name`"),
         ("motion = 'dinamic'", "did you mean `dynamic`?"),
         ("mass = 0", "kg"),
         ("mass = nan", "`nan`"),
@@ -187,7 +187,7 @@ fn a_scene_gives_the_same_result_however_it_is_typed() {
 fn every_scene_in_the_manual_loads() {
     let folder = Folder::new();
     folder.write("peg.stl", Mesh::peg(10.0, 30.0).binary_stl(""));
-    let blocks = include_str!("../../docs/scene-format.md")
+    let blocks = include_str!("../../docs/reference/scene-format.md")
         .split("```toml\n")
         .skip(1);
     let scenes: Vec<&str> = blocks

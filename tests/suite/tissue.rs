@@ -163,7 +163,7 @@ async fn a_cut_is_felt_watched_saved_recorded_and_undone_by_a_reset() {
     device
         .hold([0.003, 0.0, 0.0145], |it| it.force()[2] > 0.1)
         .await;
-    // Begun in contact, so that it must hold the pads that are then felt.
+    // Begun in contact, so that it must hold the patches that are then felt.
     let mut recordings = RecordingsClient::new(served.channel.clone());
     let request = StartRecordingRequest { name: "cut".into() };
     let name = recordings

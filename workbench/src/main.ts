@@ -5,19 +5,23 @@ import { Code } from "@connectrpc/connect";
 import { Device } from "./input/device";
 import { Headset } from "./input/headset";
 import { Mouse } from "./input/mouse";
-import { bodiesPanel } from "./panels/bodies";
+import { arrangePanel } from "./panels/arrange";
 import { devicesPanel } from "./panels/devices";
-import { ask, button, element, write } from "./panels/dom";
+import { button, element, write } from "./panels/dom";
 import * as format from "./panels/format";
-import { Header } from "./panels/header";
+import { askForToken, Header } from "./panels/header";
+import { inspectorPanel } from "./panels/inspector";
 import { jointsPanel } from "./panels/joints";
 import { meshesPanel } from "./panels/meshes";
-import { attempt, complain, Progress } from "./panels/notices";
+import { attempt, complain, forgetComplaints, Progress } from "./panels/notices";
+import { plannerPanel } from "./panels/planner";
 import { Player } from "./panels/player";
 import { Plots } from "./panels/plots";
 import { recordingsPanel } from "./panels/recordings";
+import { Study } from "./panels/study";
 import { toolsPanel } from "./panels/tools";
-import { entrance, useToken } from "./server/calls";
+import { Tree } from "./panels/tree";
+import { entrance } from "./server/calls";
 import { Bench } from "./stage/bench";
 import { followClearance } from "./stage/clearance";
 import { Live } from "./stage/live";
@@ -38,7 +42,8 @@ function start(): void {
     if (framed.size === 0) {
       view.fit(VIEWS.usual);
       bench.select(parts.find((part) => part.tool)?.name ?? "");
-    } else if (parts.some(({ name }) => bench.added.has(name) && !framed.has(name))) {
+    } else if (bench.adding && parts.some(({ name }) => !framed.has(name))) {
+      bench.select(parts.find(({ name }) => !framed.has(name))?.name ?? "");
       view.fit();
     }
     framed = new Set(live.parts.keys());
@@ -51,7 +56,10 @@ function start(): void {
     },
     described() {
       attempt(async () => {
-        if (await header.relist()) for (const names of [framed, bench.hidden, bench.added]) names.clear();
+        if (await header.relist()) {
+          for (const names of [framed, bench.hidden]) names.clear();
+          [bench.section, bench.marks, bench.adding] = [undefined, [], false];
+        }
         reframe();
       });
     },
@@ -63,14 +71,14 @@ function start(): void {
       progress = undefined;
       reframe();
     },
+    found: forgetComplaints,
     async lost({ code, rawMessage }) {
       if (code === Code.Unauthenticated || code === Code.PermissionDenied) {
-        write(
-          element("token-cause"),
-          entrance.token ? `The last one was refused: ${rawMessage}` : "Ask whoever runs it for one.",
+        await askForToken(
+          entrance.token
+            ? `The last one was refused: ${rawMessage}`
+            : "This server needs one. Ask whoever runs it.",
         );
-        await ask("token-dialog");
-        useToken(element("token", HTMLInputElement).value.trim());
       } else if (code === Code.ResourceExhausted) {
         complain(rawMessage);
       }
@@ -79,7 +87,15 @@ function start(): void {
   const bench = new Bench(live, () => view.redraw());
   const view = new View(element("view", HTMLCanvasElement), bench);
   const [header, plots, player] = [new Header(bench), new Plots(bench), new Player(bench, view)];
-  const panels = [bodiesPanel(bench, view), devicesPanel(bench), jointsPanel(bench), toolsPanel(bench, view)];
+  const [tree, study] = [new Tree(bench, view), new Study(bench, view, player)];
+  const panels = [
+    arrangePanel(bench),
+    inspectorPanel(bench),
+    plannerPanel(bench, (plan) => player.play(plan)),
+    devicesPanel(bench),
+    jointsPanel(bench),
+    toolsPanel(bench, view),
+  ];
   meshesPanel(bench);
   recordingsPanel(bench, (name) => player.open(name));
   followClearance(bench);
@@ -92,7 +108,7 @@ function start(): void {
   setInterval(() => {
     if (document.hidden) return;
     for (const refresh of panels) refresh();
-    for (const panel of [header, plots, player]) panel.refresh();
+    for (const panel of [header, plots, player, tree, study]) panel.refresh();
     write(button("vr"), view.renderer.xr.isPresenting ? "Leave VR" : "Enter VR");
   }, REFRESH_MILLISECONDS);
   void live.follow();

@@ -1,16 +1,16 @@
 // The page, used as a person would use it. The tests share one server and one page, in order.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 
 import { unzipSync } from "fflate";
-import type { Page } from "playwright-core";
 
 import { grabInHeadset, installHeadset, lastPulse, moveController } from "./headset";
 import { fact, figures, launch, newPage, pixels, scratch, serve, stop, TANGERE, torus, until } from "./rig";
+import { userOf } from "./user";
 
 const MARKUP = "<img src=x>";
 /** A 20 mm cube whose side is 20 mm from a wall, and a loose ball. */
@@ -54,39 +54,9 @@ after(async () => {
   await stop(served.process);
 });
 
-const press = (name: string): Promise<void> => page.getByRole("button", { name, exact: true }).click();
-const names = (): Promise<string[]> => page.locator("#bodies .name").allInnerTexts();
-const letGo = (): Promise<unknown> =>
-  until("every hand to let go", async () => (await page.locator("#devices li").count()) === 0);
+const { press, names, letGo, pointAt, downloaded, drop } = userOf(page);
 const reaches = (what: string, x: number): Promise<unknown> =>
   until(what, async () => Math.abs(((await figures(page, "At, mm"))[0] ?? NaN) - x) < 0.011);
-
-/** Zooms to a body, and puts the mouse on the middle of the view, where that body then is. */
-async function pointAt(name: string): Promise<{ x: number; y: number }> {
-  await page.locator(`#bodies button[value="${name}"]`).dblclick();
-  await until(`${name} to be selected`, async () => (await page.innerText("#selected")) === name);
-  const { x, y, width, height } = await until("the view", () => page.locator("#view").boundingBox());
-  const middle = { x: x + width / 2, y: y + height / 2 };
-  await page.mouse.move(middle.x, middle.y);
-  return middle;
-}
-
-async function downloaded(page: Page, click: () => Promise<void>): Promise<Buffer> {
-  const [download] = await Promise.all([page.waitForEvent("download"), click()]);
-  return readFileSync(await download.path());
-}
-
-async function drop(name: string, bytes: Buffer): Promise<void> {
-  await page.evaluate(
-    ([name, bytes]) => {
-      const dataTransfer = new DataTransfer();
-      dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
-      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    },
-    [name, [...bytes]] as const,
-  );
-  await press("Add");
-}
 
 void test("the page lists the bodies as text, and measures the tool's clearance", async () => {
   await page.goto(served.url);
@@ -126,13 +96,17 @@ void test("the recording plays back with a scrubber, and gives the part's path",
   await reaches("the start", 0);
   await page.locator("#scrubber").press("End");
   await reaches("the end", AT_WALL);
-  assert.ok((await downloaded(page, () => press("CSV"))).toString().split("\n").length > 100);
+  assert.ok((await downloaded(() => press("CSV"))).toString().split("\n").length > 100);
   assert.match(await fact(page, "Least clearance"), /^(10|9\.\d) µm/);
   assert.ok(parseFloat(await fact(page, "Peak contact force")) > 1);
-  assert.equal((await downloaded(page, () => press("glTF"))).toString("latin1", 0, 4), "glTF");
-  assert.equal((await downloaded(page, () => press("MCAP"))).toString("latin1", 1, 5), "MCAP");
+  assert.equal((await downloaded(() => press("glTF"))).toString("latin1", 0, 4), "glTF");
+  assert.equal((await downloaded(() => press("MCAP"))).toString("latin1", 1, 5), "MCAP");
   await press("Back to live");
   await press("Reset");
+  await press("Cancel");
+  await reaches("the work to be kept", AT_WALL);
+  await press("Reset");
+  await press("Go on");
   await reaches("the reset", 0);
 });
 
@@ -150,12 +124,22 @@ void test("a loose body is grabbed, and turns about the chosen axis alone", asyn
 
 void test("a dropped mesh is added and downloaded with the scene, and a bad one is explained", async () => {
   await drop("notes.stl", Buffer.from("not a mesh"));
-  assert.match(await page.getByRole("alert").innerText(), /notes\.stl/);
-  await press("Close");
+  const says = (text: string): Promise<unknown> =>
+    until(text, async () => (await page.innerText("#add-files")).includes(text));
+  await says("notes.stl");
+  assert.ok(await page.isDisabled("#add-accept"));
+  await press("Cancel");
+  await page.locator("#add-dialog").waitFor({ state: "hidden" });
   await drop("ring.stl", torus(10, 3, 8));
+  await says("26 × 26 × 6 mm, if the file is in mm");
+  await page.selectOption("#add-files select", "cm");
+  await says("260 × 260 × 60 mm.");
+  await page.selectOption("#add-files select", "");
+  await says("26 × 26 × 6 mm");
+  await press("Add");
   await until("the ring", async () => (await fact(page, "Size")) === "26 × 26 × 6 mm");
   assert.deepEqual(await names(), [MARKUP, "ball", "cube", "ring"]);
-  const files = unzipSync(await downloaded(page, () => press("Download")));
+  const files = unzipSync(await downloaded(() => press("Download")));
   assert.deepEqual(Object.keys(files), ["scene.toml", "mesh-1.obj"]);
 });
 
@@ -182,6 +166,13 @@ void test("a door follows the mouse round its hinge, and its angle is listed", a
   await letGo();
 });
 
+void test("a server that hangs is not shown as live", async () => {
+  served.process.kill("SIGSTOP");
+  await until("the silence", async () => (await page.innerText("#link")) === "The server is not answering");
+  served.process.kill("SIGCONT");
+  await until("the recovery", async () => (await page.innerText("#link")).startsWith("Live"));
+});
+
 void test("the page finds a restarted server, and asks for the token that it wants", async () => {
   const words = ["token", "visitor", "--role", "touch", "--tokens", "tokens.toml"];
   const token = execFileSync(TANGERE, words, { cwd: folder, encoding: "utf8" });
@@ -191,8 +182,8 @@ void test("the page finds a restarted server, and asks for the token that it wan
   await page.getByLabel("Token").fill(token.trim());
   await press("Connect");
   await until("the scene", async () => (await names()).includes("cube"));
-  await press("Reset");
-  assert.match(await page.getByRole("alert").innerText(), /needs the role `edit`/);
+  assert.match(await page.innerText("#link"), /no editing/);
+  assert.ok(await page.isDisabled("#reset"));
   // The browser logs each call that found no server.
   assert.deepEqual(
     problems.splice(0).filter((problem) => !problem.includes("net::ERR_")),

@@ -11,7 +11,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 
 /** Far longer than anything should take, even on a loaded machine. */
-const PATIENCE_MILLISECONDS = 120_000;
+const PATIENCE_MILLISECONDS = Number(process.env.TANGERE_PATIENCE_SECONDS ?? 120) * 1000;
 
 export const TANGERE = resolve(process.env.TANGERE ?? "../target/debug/tangere");
 
@@ -55,15 +55,20 @@ export async function serve(folder: string, words: string[], realtime = false): 
   return { process: child, url, address };
 }
 
-export function launch(): Promise<Browser> {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
+/** The program that an environment `variable` names, or else one of these on the PATH. */
+export function installed(variable: string, names: string[]): string {
   const places = (process.env.PATH ?? "")
     .split(delimiter)
     .flatMap((folder) => names.map((name) => join(folder, name)));
-  const executablePath = process.env.CHROMIUM ?? places.find((place) => existsSync(place));
-  if (!executablePath) throw new Error("Chromium is not on the PATH; install it, or name it in CHROMIUM");
+  const path = process.env[variable] ?? places.find((place) => existsSync(place));
+  if (!path)
+    throw new Error(`${names.join(" or ")} is not on the PATH; install it, or name it in ${variable}`);
+  return path;
+}
+
+export function launch(): Promise<Browser> {
   return chromium.launch({
-    executablePath,
+    executablePath: installed("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
     args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
   });
 }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 
 import { fact, figures, launch, newPage, scratch, serve, stop, until } from "./rig";
+import { userOf } from "./user";
 
 /** A bar of 24 g that is held at both ends, under a blade that lies across it. */
 const SCENE = `version = 1
@@ -47,21 +48,14 @@ after(async () => {
   await stop(served.process);
 });
 
-const press = (name: string): Promise<void> => page.getByRole("button", { name, exact: true }).click();
-const lists = (...names: string[]): Promise<unknown> =>
-  until(
-    names.join(),
-    async () => (await page.locator("#bodies .name").allInnerTexts()).join() === names.join(),
-  );
+const { press, names, pointAt } = userOf(page);
+const lists = (...wanted: string[]): Promise<unknown> =>
+  until(wanted.join(), async () => (await names()).join() === wanted.join());
 const height = async (): Promise<number> => (await figures(page, "At, mm"))[2] ?? NaN;
 
 /** Zooms to a body, and drags its middle down the screen without letting go. */
 async function drag(name: string, pixels: number): Promise<void> {
-  await page.locator(`#bodies button[value="${name}"]`).dblclick();
-  await until(`${name} to be selected`, async () => (await page.innerText("#selected")) === name);
-  const box = await until("the view", () => page.locator("#view").boundingBox());
-  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
-  await page.mouse.move(x, y);
+  const { x, y } = await pointAt(name);
   await page.mouse.down();
   await page.mouse.move(x, y + pixels, { steps: 8 });
 }
@@ -95,5 +89,6 @@ void test("the recording shows it whole and then cut, and a reset mends it", asy
   await lists("bar", "bar#2", "knife");
   await press("Back to live");
   await press("Reset");
+  await press("Go on");
   await lists("bar", "knife");
 });

@@ -128,7 +128,7 @@ def test_the_metrics_are_those_of_the_manual_and_a_label_stays_text(tmp_path_fac
         with connect(server.tcp, tool="hand", label=LABEL) as connection:
             until(connection, PRESSED, lambda it: pressing(it) and value("device_enabled"))
             families = scrape()
-        manual = (PACKAGE.parents[1] / "docs/metrics.md").read_text()
+        manual = (PACKAGE.parents[1] / "docs/reference/server.md").read_text()
         listed = re.findall(
             r"^\| `(\w+?)(?:_total)?` \| (histogram|counter|gauge) \|", manual, re.M
         )

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -64,3 +65,17 @@ def test_force_comes_back_through_a_ramp(silence):
             break
     assert silence < tick <= silence + 901
     assert (last, feedback.reasons) == (pytest.approx(40), ())
+
+
+@pytest.mark.parametrize("silence", [0, 0.1, 1])
+def test_steps_of_the_servers_ramp_that_arrive_together_are_spread_out(silence):
+    chance, watchdog, sent, last = random.Random(2), Watchdog(), 0, 0
+    watchdog.guard(silence, 0, None, pushing(0))
+    for tick in range(1, 3000):
+        sent = min(sent + 0.4 * chance.choice([0, 0, 1, 7]), 40)
+        ramping = replace(pushing(sent), state=State.ENGAGING)
+        now = silence + tick * 1e-3
+        size = math.hypot(*watchdog.guard(now, now, None, ramping).wrench.force)
+        assert abs(size - last) <= 0.5
+        last = size
+    assert last == pytest.approx(40)

@@ -2,21 +2,23 @@
 
 mod probe;
 mod report;
+mod stages;
 mod tally;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
+use tangere_scene::import::Progress;
+use tangere_scene::scene::{DEFAULT_RATE, Scene};
+use tangere_scene::simulation::{Simulation, Trace};
 
 use self::probe::Probe;
 use self::report::Report;
 use self::tally::Tally;
-use super::Failure;
-use super::simulate::{progress_bar, warn};
-use crate::realtime::{Placement, now, sleep_until};
-use crate::scene::{DEFAULT_RATE, Scene};
-use crate::simulation::{Pose, Simulation, ToolHandle, Trace};
+use super::simulate::warn;
+use super::{Failure, between};
+use crate::threads::{Placement, now, sleep_until};
 
 const DEFAULT_SECONDS: f64 = 5.0;
 /// Enough ticks, at any rate, for a 99th percentile to mean something.
@@ -31,7 +33,8 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "IN.csv")]
     trace: Option<PathBuf>,
     /// How long to run [default: the length of the trace, or else 5].
-    #[arg(long, value_name = "N", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(value_parser = between(LEAST_SECONDS, MOST_SECONDS))]
     seconds: Option<f64>,
     /// The ticks a second to hold, from 500 to 5000.
     #[arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE)]
@@ -42,15 +45,6 @@ pub(super) struct Arguments {
     /// Print one JSON object.
     #[arg(long)]
     json: bool,
-}
-
-fn seconds(text: &str) -> Result<f64, String> {
-    match text.parse() {
-        Ok(seconds @ LEAST_SECONDS..=MOST_SECONDS) => Ok(seconds),
-        _ => Err(format!(
-            "give a number from {LEAST_SECONDS} to {MOST_SECONDS}"
-        )),
-    }
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
@@ -67,14 +61,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
             trace.warning.iter().for_each(|warning| warn(warning));
             play(&scene, &mut simulation, ticks, |simulation| {
                 let end = simulation.time() + simulation.rate().recip();
-                trace.hands(end).collect()
+                trace.drive(simulation, end)
             })
         }
         None => {
             let probe = |tool| Probe::new(&scene, tool, arguments.seed);
             let mut probes = Vec::from_iter(scene.tools().iter().map(probe));
             play(&scene, &mut simulation, ticks, |simulation| {
-                Vec::from_iter(probes.iter_mut().map(|probe| probe.advance(simulation)))
+                probes.iter_mut().try_for_each(|probe| {
+                    let (tool, pose) = probe.advance(simulation);
+                    simulation.set_hand(tool, pose)
+                })
             })
         }
     }?;
@@ -90,16 +87,14 @@ fn play(
     scene: &Scene,
     simulation: &mut Simulation,
     ticks: u64,
-    mut hands: impl FnMut(&Simulation) -> Vec<(ToolHandle, Pose)>,
+    mut move_hands: impl FnMut(&mut Simulation) -> Result<(), tangere_common::InputError>,
 ) -> Result<Tally, Failure> {
     Placement::default().claim();
     let period = Duration::from_secs_f64(simulation.rate().recip());
-    let (mut tally, progress) = (Tally::new(scene), progress_bar(ticks, 0));
+    let (mut tally, progress) = (Tally::new(scene), Progress::doing("timing", true));
     let mut deadline = now();
-    for _ in 0..ticks {
-        for (tool, pose) in hands(simulation) {
-            simulation.set_hand(tool, pose)?;
-        }
+    for done in 0..ticks {
+        move_hands(simulation)?;
         deadline += period;
         if now() < deadline {
             sleep_until(deadline);
@@ -117,7 +112,7 @@ fn play(
         }
         // Lost time is not made up in a burst.
         deadline = deadline.max(began - period / 2);
-        progress.inc(1);
+        progress.show(done as usize, ticks as usize);
     }
     Ok(tally)
 }

@@ -1,12 +1,11 @@
-//! A hand that presses and rubs its tool on whatever is near.
+//! The benchmark's default motion: a hand that presses and rubs its tool on nearby bodies.
 
 use fastrand::Rng;
-
-use crate::collision::clearance;
-use crate::math::{self, Rotation, Twist, Vector};
-use crate::scene::{DEFAULT_RATE, REACH, Scene, Tool};
-use crate::simulation::{Pose, Simulation, ToolHandle};
-use crate::world::BodyId;
+use tangere_engine::collision::clearance;
+use tangere_engine::math::{self, Rotation, Twist, Vector};
+use tangere_engine::world::BodyId;
+use tangere_scene::scene::{DEFAULT_RATE, REACH, Scene, Tool};
+use tangere_scene::simulation::{Pose, Simulation, ToolHandle, plain_pose};
 
 /// The hand chooses what to rub, and which way, this often; s.
 const STROKE: f64 = 0.4;
@@ -85,7 +84,7 @@ impl<'a> Probe<'a> {
         let rotation = Rotation::from_scaled_axis(turn.cap_magnitude(TWIST)) * tool.rotation;
         let position = (from + lead - rotation * centre).map(|it| it.clamp(-REACH, REACH));
         self.hand = math::pose(position, rotation);
-        (ToolHandle(self.tool.grip.0), Pose::new(&self.hand))
+        (ToolHandle(self.tool.grip.0), plain_pose(&self.hand))
     }
 
     fn direction(&mut self) -> Vector {

@@ -1,16 +1,17 @@
-//! The verdict on a run, its figures, and what to do about them.
+//! The benchmark's report: its verdict, figures and advice.
 
 use std::cmp::Reverse;
 use std::fmt;
 
 use serde::Serialize;
+use tangere_engine::collision::InstructionSet;
+use tangere_engine::world::BodyId;
+use tangere_scene::import::quoted;
+use tangere_scene::scene::Scene;
+use tangere_scene::simulation::RATES;
 
+use super::stages::Stages;
 use super::tally::{Percentiles, Tally};
-use crate::collision::InstructionSet;
-use crate::import::quoted;
-use crate::scene::Scene;
-use crate::simulation::RATES;
-use crate::world::BodyId;
 
 /// The share of ticks that may be stopped short, as it is the share that may overrun.
 const TOLERATED: f64 = 0.01;
@@ -33,6 +34,8 @@ pub(super) struct Report<'a> {
     wall_us: Percentiles,
     wake_lateness_us: Option<Percentiles>,
     tissue_cpu_us: Option<Percentiles>,
+    stages: Stages,
+    heaviest_tick: Stages,
     tools: Vec<ToolUse<'a>>,
     pairs: Vec<PairCost<'a>>,
     advice: Vec<String>,
@@ -80,6 +83,8 @@ impl<'a> Report<'a> {
             wall_us: tally.wall.percentiles(),
             wake_lateness_us: (!tally.lateness.is_empty()).then(|| tally.lateness.percentiles()),
             tissue_cpu_us: (!tally.tissue.is_empty()).then(|| tally.tissue.percentiles()),
+            stages: Stages::new(&tally.stages, tally.ticks),
+            heaviest_tick: Stages::new(&tally.heaviest, 1),
             tools: tools.collect(),
             pairs: pairs.into_iter().take(PAIRS_LISTED).map(cost).collect(),
             advice: Vec::new(),
@@ -202,6 +207,9 @@ impl fmt::Display for Report<'_> {
                 writeln!(out, "{title:<16}{p50:>9.0}{p99:>9.0}{p999:>9.0}{max:>9.0}")?;
             }
         }
+        writeln!(out, "\n{}", Stages::HEADING)?;
+        writeln!(out, "{:<16}{}", "all ticks", self.stages)?;
+        writeln!(out, "{:<16}{}", "heaviest tick", self.heaviest_tick)?;
         write!(
             out,
             "\n{} ticks, {} of them out of budget. Motion: {}. Instruction set: {}.",

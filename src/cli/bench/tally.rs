@@ -1,14 +1,13 @@
-//! What is counted during a run.
+//! The benchmark's counters and timing histograms.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
 use serde::Serialize;
-
-use crate::scene::Scene;
-use crate::simulation::{BodyHandle, Simulation, Tick};
-use crate::world::BodyId;
+use tangere_engine::world::{BodyId, Profile};
+use tangere_scene::scene::Scene;
+use tangere_scene::simulation::{BodyHandle, Simulation, Tick};
 
 /// An hour, in ns.
 const LONGEST: u64 = 3_600_000_000_000;
@@ -27,6 +26,10 @@ pub(super) struct Tally {
     /// For each tool, the ticks in which it bore on something.
     pub(super) touching: Vec<u64>,
     pub(super) work: BTreeMap<[BodyId; 2], u64>,
+    /// The work of each stage and the passes, in all ticks together.
+    pub(super) stages: Profile,
+    /// The tick that took the most work.
+    pub(super) heaviest: Profile,
 }
 
 pub(super) struct Durations(Histogram<u64>);
@@ -53,6 +56,8 @@ impl Tally {
             rolled_back: 0,
             touching: vec![0; scene.tools().len()],
             work: BTreeMap::new(),
+            stages: Profile::default(),
+            heaviest: Profile::default(),
         }
     }
 
@@ -64,6 +69,13 @@ impl Tally {
             let touches = simulation.contacts(BodyHandle(tool.body)) > 0;
             *ticks += u64::from(touches || simulation.world().moves_a_contact(tool.grip));
         }
+        let profile = simulation.world().profile();
+        self.stages.passes += profile.passes;
+        for (sum, work) in self.stages.work.iter_mut().zip(profile.work) {
+            *sum += work;
+        }
+        self.heaviest =
+            std::cmp::max_by_key(self.heaviest, profile, |it| it.work.iter().sum::<u64>());
         for mut pair in simulation.world().pair_work().filter(|pair| pair.work > 0) {
             pair.bodies.sort_unstable();
             *self.work.entry(pair.bodies).or_default() += pair.work;

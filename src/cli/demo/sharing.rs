@@ -1,25 +1,25 @@
-//! The demo's arm gives way to whoever else wants the peg, and comes back when the scene restarts.
+//! Watches the scene so that the demo's arm yields the peg to other clients, until a restart.
 
 use std::time::Duration;
 
+use tangere_client::Channel;
+use tangere_proto::monitor_client::MonitorClient;
+use tangere_proto::scene_client::SceneClient;
+use tangere_proto::{DescribeSceneRequest, GetStatusRequest, Pose, SceneDescription, ServerStatus};
 use tokio::time::sleep;
 use tonic::Status;
 
 use super::TOOL;
-use crate::client::Channel;
-use crate::proto::monitor_client::MonitorClient;
-use crate::proto::scene_client::SceneClient;
-use crate::proto::{DescribeSceneRequest, GetStatusRequest, Pose, SceneDescription, ServerStatus};
 
 const GLANCE: Duration = Duration::from_millis(50);
 
-pub(super) struct Onlooker {
+pub(super) struct PegWatcher {
     channel: Channel,
     /// The peg at the scene's start.
     start: Option<Pose>,
 }
 
-impl Onlooker {
+impl PegWatcher {
     /// Before the arm has moved anything.
     pub(super) async fn new(channel: Channel) -> Result<Self, Status> {
         let start = peg(&describe(&channel).await?);

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
+use tangere_proto::{Durations, ServerStatus};
 
 use crate::device::BORE_DEPTH;
-use crate::proto::{Durations, ServerStatus};
 
-/// What the arm has met so far.
+/// Statistics of the run so far.
 pub(super) struct Tally {
     /// In µs.
     round_trips: Histogram<u64>,

@@ -11,15 +11,15 @@ mod servo;
 
 use std::time::Duration;
 
-use crate::client::{Convention, Model};
-use crate::math::{Matrix, Rotation};
-use crate::realtime::{now, sleep_until};
-use crate::simulation::{Pose, Quaternion, Wrench};
-
 pub(crate) use force_dimension::ForceDimension;
 pub(crate) use haply::Haply;
 pub(crate) use open_haptics::OpenHaptics;
-pub(crate) use servo::{Panel, Servo};
+pub(crate) use servo::{BridgeStatus, Servo};
+use tangere_client::{Convention, Model};
+use tangere_engine::math::{Matrix, Rotation};
+use tangere_scene::simulation::{Pose, Quaternion, Wrench};
+
+use crate::threads::{now, sleep_until};
 
 const PERIOD: Duration = Duration::from_millis(1);
 /// How long a vendor's software may be silent before the device counts as lost.
@@ -54,6 +54,8 @@ pub(crate) struct Description {
     pub(crate) max_force: Option<f64>,
     /// In N/m.
     pub(crate) max_stiffness: Option<f64>,
+    /// Whether it senses an opening between the fingers.
+    pub(crate) has_gripper: bool,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -68,6 +70,7 @@ impl Description {
             exerts_torque: false,
             max_force: None,
             max_stiffness: None,
+            has_gripper: false,
             warnings: Vec::new(),
         }
     }
@@ -78,19 +81,29 @@ struct Reading {
     pose: Pose,
     /// A bit for each button, the first lowest.
     buttons: u32,
+    /// Of its gripper, from 0 for closed to 1 for open.
+    opening: Option<f64>,
     /// Why the device should exert no force just now, with the remedy.
     hindrance: Option<&'static str>,
+}
+
+/// What to exert, in the vendor's units and axes.
+#[derive(Clone, Copy, Default)]
+struct Command {
+    wrench: Wrench,
+    /// Pushes the fingers apart, in N.
+    grasp_force: f64,
 }
 
 /// A device that has no loop of its own.
 trait Polled {
     fn read(&mut self) -> Result<Reading, String>;
-    fn exert(&mut self, wrench: &Wrench) -> Result<(), String>;
+    fn exert(&mut self, command: &Command) -> Result<(), String>;
 
     fn poll(&mut self, servo: &mut Servo) -> Result<(), String> {
         let mut due = now();
-        while let Some(wrench) = servo.step(&self.read()?, PERIOD / 2) {
-            self.exert(&wrench)?;
+        while let Some(command) = servo.step(&self.read()?, PERIOD / 2) {
+            self.exert(&command)?;
             // Periods that were missed are not made up in a burst.
             due = (due + PERIOD).max(now());
             sleep_until(due);

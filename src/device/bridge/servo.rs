@@ -1,4 +1,4 @@
-//! The step between a reading and a wrench, which is the same for every device.
+//! The servo step that all devices share: a reading in, a wrench out, with clutch and fade.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crossbeam::queue::ArrayQueue;
+use tangere_client::{Connection, Event, Reason, Reasons, Sample, State};
+use tangere_scene::simulation::{Pose, Quaternion, Wrench};
 
-use super::Reading;
-use crate::client::{Connection, Event, Reason, Reasons, Sample, State};
-use crate::simulation::{Pose, Quaternion, Wrench};
+use super::{Command, Reading};
 
 /// How long force takes to fade when the bridge is asked to stop.
 const FADE: Duration = Duration::from_millis(150);
@@ -27,16 +27,16 @@ const FLEETING: [Reason; 5] = [
     Reason::SceneChanged,
 ];
 
-/// Where a bridge stands. It displays as a line for the operator.
+/// A bridge's status. It displays as a line for the operator.
 #[derive(Clone, Copy)]
-pub(crate) struct Standing {
+pub(crate) struct ServoStatus {
     pub(crate) state: State,
     pub(crate) reasons: Reasons,
     hindrance: Option<&'static str>,
     touching: bool,
 }
 
-impl fmt::Display for Standing {
+impl fmt::Display for ServoStatus {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(hindrance) = self.hindrance {
             return write!(out, "no force: {hindrance}");
@@ -57,14 +57,14 @@ impl fmt::Display for Standing {
 }
 
 /// What passes between the device's thread, which must not wait, and the one that prints.
-pub(crate) struct Panel {
+pub(crate) struct BridgeStatus {
     /// Only the newest.
-    pub(crate) standing: ArrayQueue<Standing>,
+    pub(crate) standing: ArrayQueue<ServoStatus>,
     pub(crate) events: ArrayQueue<Event>,
     stop: AtomicBool,
 }
 
-impl Panel {
+impl BridgeStatus {
     pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self {
             standing: ArrayQueue::new(1),
@@ -82,9 +82,11 @@ impl Panel {
 /// Dropping it frees the tool.
 pub(crate) struct Servo {
     connection: Connection,
-    panel: Arc<Panel>,
+    status_link: Arc<BridgeStatus>,
     /// The bit of the button that is the clutch, or zero.
     clutch: u32,
+    /// Likewise for the one that closes the tool's gripper, on a device with none of its own.
+    gripper: u32,
     /// The last sound reading.
     pose: Pose,
     /// The last hindrance, and when it was last seen.
@@ -99,21 +101,31 @@ fn is_sound(pose: &Pose) -> bool {
 }
 
 impl Servo {
-    /// `clutch` counts buttons from one. Zero is none.
-    pub(crate) fn new(connection: Connection, panel: Arc<Panel>, clutch: u8) -> Self {
+    /// The buttons for the clutch and the gripper count from one. Zero is none.
+    pub(crate) fn new(
+        connection: Connection,
+        status_link: Arc<BridgeStatus>,
+        buttons: [u8; 2],
+    ) -> Self {
+        let [clutch, gripper] = buttons.map(|it| ((1_u64 << it) >> 1) as u32);
         Self {
             connection,
-            panel,
-            clutch: ((1_u64 << clutch) >> 1) as u32,
+            status_link,
+            clutch,
+            gripper,
             pose: Pose::default(),
             hindrance: None,
             stopping: None,
         }
     }
 
-    /// The wrench for `reading`, or nothing once the bridge is to end. It waits up to `patience`
+    pub(super) fn drives_gripper(&self) -> bool {
+        self.connection.attached().has_gripper
+    }
+
+    /// The command for `reading`, or nothing once the bridge is to end. It waits up to `patience`
     /// for this reading's own answer. With none, it neither waits nor allocates.
-    pub(super) fn step(&mut self, reading: &Reading, patience: Duration) -> Option<Wrench> {
+    pub(super) fn step(&mut self, reading: &Reading, patience: Duration) -> Option<Command> {
         let now = Instant::now();
         let hindrance = match is_sound(&reading.pose) {
             true => {
@@ -127,12 +139,17 @@ impl Servo {
 
         // A hindered device may be moved, or its calibration may jump, and the tool must not follow.
         let clutch = self.hindrance.is_some() || reading.buttons & self.clutch != 0;
-        let sample = Sample::new(self.pose).clutch(clutch);
+        let by_button =
+            (self.gripper != 0).then_some(f64::from(reading.buttons & self.gripper == 0));
+        let opening = reading.opening.filter(|it| it.is_finite()).or(by_button);
+        let sample = opening
+            .into_iter()
+            .fold(Sample::new(self.pose).clutch(clutch), Sample::opening);
         let feedback = self.connection.exchange(sample, patience);
         while let Some(event) = self.connection.next_event() {
-            self.panel.events.force_push(event);
+            self.status_link.events.force_push(event);
         }
-        self.panel.standing.force_push(Standing {
+        self.status_link.standing.force_push(ServoStatus {
             state: feedback.state,
             reasons: feedback.reasons,
             hindrance: self.hindrance.map(|(cause, _)| cause),
@@ -140,13 +157,17 @@ impl Servo {
         });
 
         let mut share = if self.hindrance.is_some() { 0.0 } else { 1.0 };
-        if self.panel.stop.load(Relaxed) {
+        if self.status_link.stop.load(Relaxed) {
             let left = FADE.checked_sub(now - *self.stopping.get_or_insert(now))?;
             share *= left.div_duration_f64(FADE);
         }
-        Some(Wrench {
+        let wrench = Wrench {
             force: feedback.wrench.force.map(|it| it * share),
             torque: feedback.wrench.torque.map(|it| it * share),
+        };
+        Some(Command {
+            wrench,
+            grasp_force: feedback.grasp_force * share,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! glTF's lists, its one buffer, and its two containers.
+//! Builds a glTF document, and writes it as `.gltf` or `.glb`.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -30,11 +30,40 @@ impl Document {
         list.len() - 1
     }
 
-    pub(super) fn positions(&mut self, vertices: &[[f32; 3]]) -> usize {
-        self.floats(vertices, Some(ARRAY_BUFFER))
+    /// Adds a node that is there from one time until another, or else to the end.
+    pub(super) fn add_shown(&mut self, mut node: Value, came: f32, went: Option<f32>) -> usize {
+        // The core of glTF can hide a node only by shrinking it to nothing.
+        let mut steps = vec![(came, [1.0; 3])];
+        if came > 0.0 {
+            node["scale"] = json!([0, 0, 0]);
+            steps.insert(0, (0.0, [0.0; 3]));
+        }
+        steps.extend(went.map(|went| (went, [0.0; 3])));
+        let (node, (times, scales)): (_, (Vec<_>, Vec<_>)) =
+            (self.add("nodes", node), steps.into_iter().unzip());
+        if times.len() > 1 {
+            let times = self.times(&times);
+            self.animate(node, "scale", "STEP", times, &scales);
+        }
+        node
     }
 
-    pub(super) fn indices(&mut self, indices: &[u32]) -> usize {
+    /// It has no normals, so viewers shade each triangle flat, as the physics has it.
+    pub(super) fn mesh(
+        &mut self,
+        vertices: &[[f32; 3]],
+        indices: &[u32],
+        material: usize,
+    ) -> usize {
+        let primitive = json!({
+            "attributes": { "POSITION": self.floats(vertices, Some(ARRAY_BUFFER)) },
+            "indices": self.indices(indices),
+            "material": material,
+        });
+        self.add("meshes", json!({ "primitives": [primitive] }))
+    }
+
+    fn indices(&mut self, indices: &[u32]) -> usize {
         let words = indices.iter().map(|index| index.to_le_bytes());
         let view = self.view(words, Some(ELEMENT_ARRAY_BUFFER));
         let accessor = json!({

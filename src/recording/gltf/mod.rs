@@ -1,6 +1,7 @@
-//! A study as an animated glTF 2.0 file.
+//! Exports a recorded path as an animated glTF 2.0 file.
 
 mod document;
+mod flipbook;
 mod track;
 
 use std::collections::{BTreeMap, HashMap};
@@ -8,16 +9,17 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, PI, TAU};
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
+use tangere_engine::geometry::TriangleMesh;
+use tangere_engine::math::{Rotation, Vector};
+use tangere_proto::{Extreme, PathSummary};
+use tangere_scene::import::Problem;
 
 use self::document::Document;
+use self::flipbook::Flipbook;
 use self::track::Track;
-use super::Reader;
-use super::stage::Stage;
+use super::playback_scene::PlaybackScene;
+use super::reader::Reader;
 use super::surface::Surface;
-use crate::geometry::TriangleMesh;
-use crate::import::Problem;
-use crate::math::{Rotation, Vector};
-use crate::proto::{Extreme, PathSummary};
 
 /// About 256 MiB of them.
 const MAX_KEYFRAMES: usize = 8 << 20;
@@ -27,6 +29,7 @@ const OTHERS_INTERVAL: f32 = 1.0 / 60.0;
 pub(super) struct Animation {
     part: String,
     tracks: BTreeMap<(u32, u64), Track>,
+    tissue: Flipbook,
     began: Option<f64>,
     /// Since it began.
     seconds: f32,
@@ -38,6 +41,7 @@ impl Animation {
         Self {
             part: part.to_owned(),
             tracks: BTreeMap::new(),
+            tissue: Flipbook::default(),
             began: None,
             seconds: 0.0,
             keyframes: 0,
@@ -45,15 +49,16 @@ impl Animation {
     }
 
     /// Takes the next tick.
-    pub(super) fn follow(&mut self, stage: &Stage) -> Result<(), Problem> {
-        self.seconds = (stage.seconds - *self.began.get_or_insert(stage.seconds)) as f32;
-        for actor in stage.bodies.values() {
-            let is_part = actor.body.name == self.part;
-            let track = (self.tracks.entry(actor.identity))
-                .or_insert_with(|| Track::new(actor, self.seconds));
+    pub(super) fn follow(&mut self, scene: &PlaybackScene) -> Result<(), Problem> {
+        self.seconds = (scene.seconds - *self.began.get_or_insert(scene.seconds)) as f32;
+        for body in scene.bodies.values() {
+            let is_part = body.entry.name == self.part;
+            let track = (self.tracks.entry(body.identity))
+                .or_insert_with(|| Track::new(body, self.seconds));
             let interval = if is_part { 0.0 } else { OTHERS_INTERVAL };
-            self.keyframes += track.follow(self.seconds, &actor.pose, interval);
+            self.keyframes += track.follow(self.seconds, &body.pose, interval);
         }
+        self.tissue.follow(self.seconds, scene.tissue.as_ref());
         match self.keyframes <= MAX_KEYFRAMES {
             true => Ok(()),
             false => Err(Problem::new(format!(
@@ -76,7 +81,7 @@ impl Animation {
         let mut meshes = HashMap::new();
         let mut bodies = Vec::new();
         for track in self.tracks.into_values() {
-            let (surface, is_part) = (track.body.surface, track.body.name == self.part);
+            let (surface, is_part) = (track.entry.surface, track.entry.name == self.part);
             let mesh = *meshes.entry((surface, is_part)).or_insert_with(|| {
                 add_mesh(
                     &mut document,
@@ -86,6 +91,7 @@ impl Animation {
             });
             bodies.push(track.add_to(&mut document, mesh, self.seconds, is_part));
         }
+        bodies.extend(self.tissue.add_to(&mut document, 0));
         // glTF has y up, and the world z.
         let upright = [-FRAC_1_SQRT_2, 0.0, 0.0, FRAC_1_SQRT_2];
         let world = json!({ "name": "world", "rotation": upright, "children": bodies });
@@ -132,7 +138,6 @@ fn figures(summary: &PathSummary, began: f64) -> Value {
     })
 }
 
-/// It has no normals, so viewers shade each triangle flat, as the physics has it.
 fn add_mesh(document: &mut Document, surface: &Surface, material: usize) -> usize {
     let rounded = (surface.rounding > 0.0).then(|| rounded(surface));
     let mesh = rounded.as_ref().unwrap_or(&surface.mesh);
@@ -141,12 +146,7 @@ fn add_mesh(document: &mut Document, surface: &Surface, material: usize) -> usiz
             .iter()
             .map(|it| <[f32; 3]>::from(it.cast::<f32>())),
     );
-    let primitive = json!({
-        "attributes": { "POSITION": document.positions(&vertices) },
-        "indices": document.indices(mesh.triangles.as_flattened()),
-        "material": material,
-    });
-    document.add("meshes", json!({ "primitives": [primitive] }))
+    document.mesh(&vertices, mesh.triangles.as_flattened(), material)
 }
 
 /// A sphere is stored as a triangle collapsed to a point, and a capsule as one collapsed to a

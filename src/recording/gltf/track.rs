@@ -2,14 +2,14 @@
 
 use nalgebra::Vector4;
 use serde_json::json;
+use tangere_engine::math::Pose;
+use tangere_proto::RecordedBody;
 
 use super::document::Document;
-use crate::math::Pose;
-use crate::proto::RecordedBody;
-use crate::recording::stage::Actor;
+use crate::recording::playback_scene::PlaybackBody;
 
 pub(super) struct Track {
-    pub(super) body: RecordedBody,
+    pub(super) entry: RecordedBody,
     /// Strictly rising, as glTF demands.
     times: Vec<f32>,
     translations: Vec<[f32; 3]>,
@@ -21,14 +21,14 @@ pub(super) struct Track {
 }
 
 impl Track {
-    pub(super) fn new(actor: &Actor, seconds: f32) -> Self {
+    pub(super) fn new(body: &PlaybackBody, seconds: f32) -> Self {
         let mut track = Self {
-            body: actor.body.clone(),
+            entry: body.entry.clone(),
             times: Vec::new(),
             translations: Vec::new(),
             rotations: Vec::new(),
-            keyed: (actor.pose, seconds),
-            latest: (actor.pose, seconds),
+            keyed: (body.pose, seconds),
+            latest: (body.pose, seconds),
         };
         track.key(track.latest);
         track
@@ -41,7 +41,7 @@ impl Track {
         if *pose == self.keyed.0 {
             self.keyed.1 = seconds;
         } else if seconds - self.keyed.1 >= interval {
-            // Or it would creep through all the time that it stood still.
+            // A keyframe ends the rest, or the body would seem to creep throughout it.
             self.key(self.keyed);
             self.key(self.latest);
         }
@@ -72,34 +72,18 @@ impl Track {
         is_part: bool,
     ) -> usize {
         let (came, went) = (self.times[0], self.latest.1);
-        let mut node = json!({
-            "name": self.body.name,
+        let node = json!({
+            "name": self.entry.name,
             "mesh": mesh,
             "translation": self.translations[0],
             "rotation": self.rotations[0],
         });
-        if came > 0.0 {
-            node["scale"] = json!([0, 0, 0]);
-        }
-        let node = document.add("nodes", node);
+        let node = document.add_shown(node, came, (went < end).then(|| went.next_up()));
         if is_part || self.times.len() > 1 || self.latest.0 != self.keyed.0 {
             self.key(self.latest);
             let times = document.times(&self.times);
             document.animate(node, "translation", "LINEAR", times, &self.translations);
             document.animate(node, "rotation", "LINEAR", times, &self.rotations);
-        }
-        // The core of glTF can hide a node only by shrinking it to nothing.
-        let steps = [
-            (0.0, 0.0, came > 0.0),
-            (came, 1.0, true),
-            (went.next_up(), 0.0, went < end),
-        ];
-        let steps = steps.into_iter().filter(|&(.., happens)| happens);
-        let (times, scales): (Vec<f32>, Vec<_>) =
-            steps.map(|(time, size, _)| (time, [size; 3])).unzip();
-        if times.len() > 1 {
-            let times = document.times(&times);
-            document.animate(node, "scale", "STEP", times, &scales);
         }
         node
     }

@@ -1,10 +1,11 @@
-//! Decides on each address, connection and call.
+//! The gate: authenticates, authorises and limits every listener's connections and calls.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
+use tangere_scene::import::InputError;
 use tokio::sync::oneshot;
 use tokio_rustls::TlsAcceptor;
 use tonic::codegen::http::header::{AUTHORIZATION, HeaderMap, HeaderValue};
@@ -14,8 +15,7 @@ use super::caller::Caller;
 use super::keys::Keys;
 use super::peer::Peers;
 use super::tokens::fingerprint;
-use super::{Access, Allowance, Guarded, Limits, Pass, Peer, Role, roles};
-use crate::import::InputError;
+use super::{Access, CallPermit, Limits, Peer, RateLimiter, Role, Scope, roles};
 use crate::server::{Address, locked};
 
 /// The most refusals that are logged in a second.
@@ -37,7 +37,7 @@ pub(crate) struct Gate {
     certified: Mutex<HashMap<String, Weak<Caller>>>,
     for_probes: bool,
     peers: Mutex<Peers>,
-    log: Allowance,
+    log: RateLimiter,
     refusals: [AtomicU64; CAUSES.len()],
 }
 
@@ -69,7 +69,7 @@ impl Gate {
             certified: Mutex::default(),
             for_probes,
             peers: Mutex::default(),
-            log: Allowance::new(LOGGED_REFUSALS),
+            log: RateLimiter::new(LOGGED_REFUSALS),
             refusals: Default::default(),
         })
     }
@@ -104,7 +104,7 @@ impl Gate {
         Ok(())
     }
 
-    /// How to shake hands, offering these protocols by ALPN.
+    /// The TLS acceptor, offering these protocols by ALPN.
     pub(crate) fn acceptor(&self, protocols: &[&str]) -> Option<TlsAcceptor> {
         let mut config = self.keys.tls()?;
         config.alpn_protocols = protocols.iter().map(|it| it.as_bytes().to_vec()).collect();
@@ -128,7 +128,8 @@ impl Gate {
         let mut certified = locked(&self.certified);
         certified.retain(|_, caller| caller.strong_count() > 0);
         let known = certified.entry(fingerprint(certificate)).or_default();
-        let caller = (known.upgrade()).unwrap_or_else(|| Caller::new(None, role, limits));
+        let caller = (known.upgrade())
+            .unwrap_or_else(|| Caller::new(None, (role, Scope::default()), limits));
         *known = Arc::downgrade(&caller);
         peer.0.caller.get_or_init(|| caller);
     }
@@ -149,12 +150,6 @@ impl Gate {
         }
     }
 
-    /// Puts a gRPC service behind [`admit`](Self::admit), and limits the rate of its messages.
-    pub(crate) fn guard<S>(self: &Arc<Self>, service: S) -> Guarded<S> {
-        let gate = self.clone();
-        Guarded { gate, service }
-    }
-
     /// Checks a request's credential, role and limits. The credential is taken out of `headers`,
     /// so that nothing further on can log or record it.
     pub(crate) fn admit(
@@ -162,7 +157,7 @@ impl Gate {
         path: &str,
         headers: &mut HeaderMap,
         peer: &Peer,
-    ) -> Result<Pass, Status> {
+    ) -> Result<CallPermit, Status> {
         let note = |name, status: &Status| self.note_refusal(peer.0.address, name, status);
         let caller = self.identify(headers.remove(AUTHORIZATION), peer);
         let caller = caller.inspect_err(|status| note(None, status))?;
@@ -171,7 +166,7 @@ impl Gate {
 
     fn identify(&self, header: Option<HeaderValue>, peer: &Peer) -> Result<Arc<Caller>, Status> {
         if self.access.tokens.is_none() {
-            let anybody = || Caller::new(None, Role::Edit, self.access.limits);
+            let anybody = || Caller::new(None, (Role::Edit, Scope::default()), self.access.limits);
             let caller = match self.access.tls_client_ca {
                 Some(_) => peer.0.caller.get(),
                 None => Some(peer.0.caller.get_or_init(anybody)),
@@ -188,7 +183,12 @@ impl Gate {
         (self.keys.holder(token.trim())).ok_or_else(|| Status::unauthenticated(wrong))
     }
 
-    fn open_call(&self, path: &str, caller: &Arc<Caller>, peer: &Peer) -> Result<Pass, Status> {
+    fn open_call(
+        &self,
+        path: &str,
+        caller: &Arc<Caller>,
+        peer: &Peer,
+    ) -> Result<CallPermit, Status> {
         let unknown = || Status::unimplemented("this server has no such call");
         let needed = roles::needed(path).ok_or_else(unknown)?;
         if caller.role < needed {
@@ -197,6 +197,10 @@ impl Gate {
                 caller.role
             )));
         }
-        caller.open((!self.for_probes).then(|| peer.clone()))
+        let permit = caller.open()?;
+        if !self.for_probes {
+            peer.keep_for(&permit);
+        }
+        Ok(permit)
     }
 }

@@ -1,4 +1,4 @@
-//! A gRPC service behind the gate.
+//! The middleware that admits each gRPC call through the gate, and limits its message rate.
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -15,7 +15,7 @@ use tonic::codegen::http::{HeaderMap, Request, Response};
 use tonic::codegen::{BoxFuture, Bytes, Service};
 
 use super::caller::Caller;
-use super::{Gate, Pass, Peer, Role, roles};
+use super::{CallPermit, Gate, Peer, Role, roles};
 
 /// A client that ignores refusals waits this long for each, which bounds what it can cost.
 const PENALTY: Duration = Duration::from_millis(100);
@@ -23,12 +23,21 @@ const PENALTY: Duration = Duration::from_millis(100);
 const TURN: usize = 32;
 
 type Piece = Option<Result<Frame<Bytes>, Status>>;
+type Wait = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-/// Made by [`Gate::guard`]. Each request must carry its [`Peer`], and gains its [`Pass`].
+/// Made by [`Gate::guard`]. Each request must carry its [`Peer`], and gains its [`CallPermit`].
 #[derive(Clone)]
 pub(crate) struct Guarded<S> {
-    pub(super) gate: Arc<Gate>,
-    pub(super) service: S,
+    gate: Arc<Gate>,
+    service: S,
+}
+
+impl Gate {
+    /// Puts a gRPC service behind [`admit`](Self::admit), and limits the rate of its messages.
+    pub(crate) fn guard<S>(self: &Arc<Self>, service: S) -> Guarded<S> {
+        let gate = self.clone();
+        Guarded { gate, service }
+    }
 }
 
 impl<S> Service<Request<Body>> for Guarded<S>
@@ -64,16 +73,18 @@ where
             framing: Framing::default(),
             unbroken: 0,
             pause: None,
+            revocation: Some(Box::pin(pass.revocation())),
         });
         head.extensions.insert(pass.clone());
         let call = self.service.call(Request::from_parts(head, body));
         // A device's stream is ended from its requests' side, so that its last wrench is zero.
-        let revocable = needed != Some(Role::Touch);
-        let hold = move |body| {
+        let at_once = needed != Some(Role::Touch);
+        let hold = move |body: Body| {
             Body::new(Held {
+                ended: http_body::Body::is_end_stream(&body),
                 body,
                 pass,
-                revocable,
+                at_once,
             })
         };
         Box::pin(async { Ok(call.await?.map(hold)) })
@@ -118,8 +129,8 @@ impl Framing {
     }
 }
 
-/// A request's body, which fails if its messages come too fast. Merely slowing them down would
-/// answer old poses.
+/// A request's body, which fails if the token is revoked, or if its messages come too fast. Merely
+/// slowing them down would answer old poses.
 struct Metered {
     body: Body,
     gate: Arc<Gate>,
@@ -129,7 +140,9 @@ struct Metered {
     framing: Framing,
     /// Messages since the stream last waited.
     unbroken: usize,
-    pause: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
+    pause: Option<Wait>,
+    /// Wakes a call whose client has fallen silent.
+    revocation: Option<Wait>,
 }
 
 impl http_body::Body for Metered {
@@ -143,7 +156,18 @@ impl http_body::Body for Metered {
             this.pause = None;
         }
         let earlier = std::mem::take(&mut this.unbroken);
-        let piece = ready!(Pin::new(&mut this.body).poll_frame(context));
+        let piece = match (
+            Pin::new(&mut this.body).poll_frame(context),
+            &mut this.revocation,
+        ) {
+            (Poll::Ready(piece), _) => piece,
+            (Poll::Pending, None) => None,
+            (Poll::Pending, Some(revocation)) => {
+                ready!(revocation.as_mut().poll(context));
+                this.revocation = None;
+                None
+            }
+        };
         let data = (piece.as_ref()).and_then(|it| it.as_ref().ok()?.data_ref());
         let count = data.map_or(0, |data| this.framing.count(data));
         if let Err(status) = this.caller.proceed(if this.counted { count } else { 0 }) {
@@ -166,8 +190,10 @@ impl http_body::Body for Metered {
 /// A response's body, which keeps its call open, and ends if the token is revoked.
 struct Held {
     body: Body,
-    pass: Pass,
-    revocable: bool,
+    pass: CallPermit,
+    /// Whether revocation cuts it short, or only gives a status to an end that lacks one.
+    at_once: bool,
+    ended: bool,
 }
 
 impl http_body::Body for Held {
@@ -176,11 +202,12 @@ impl http_body::Body for Held {
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Piece> {
         let piece = ready!(Pin::new(&mut self.body).poll_frame(context));
-        let revoked = self.pass.caller().proceed(0).err();
-        let Some(status) = revoked.filter(|_| self.revocable && piece.is_some()) else {
+        let may_cut = !self.ended && (self.at_once || piece.is_none());
+        self.ended |= !matches!(&piece, Some(Ok(frame)) if frame.is_data());
+        let Some(status) = self.pass.caller().proceed(0).err().filter(|_| may_cut) else {
             return Poll::Ready(piece);
         };
-        self.body = Body::empty();
+        (self.body, self.ended) = (Body::empty(), true);
         let mut trailers = HeaderMap::new();
         let written = status.add_header(&mut trailers);
         Poll::Ready(Some(written.map(|()| Frame::trailers(trailers))))

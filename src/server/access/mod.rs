@@ -1,31 +1,33 @@
-//! Who may call what, and how often. Every listener's connections and calls pass one [`Gate`].
+//! Access control: TLS, tokens, roles and rate limits. All listeners share one [`Gate`].
 
-mod allowance;
 mod caller;
 mod gate;
 mod guarded;
 mod keys;
 mod peer;
+mod places;
+mod rate_limiter;
 mod roles;
-mod secrets;
+mod scope;
 mod tls;
 mod tokens;
 
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-pub(crate) use allowance::Allowance;
-pub(crate) use caller::Pass;
+pub(crate) use caller::CallPermit;
 pub(crate) use gate::Gate;
 pub(crate) use guarded::Guarded;
 pub(crate) use peer::Peer;
+pub(crate) use places::{Place, Places};
+pub(crate) use rate_limiter::RateLimiter;
 pub(crate) use roles::Role;
-pub(crate) use secrets::{Token, read_secret, redacted};
-pub(crate) use tls::{read_authorities, read_identity};
+pub(crate) use scope::Scope;
+pub(crate) use tangere_client::transport::{Token, read_secret, redacted};
+use tangere_scene::import::{InputError, Problem};
 pub(crate) use tokens::add_token;
 
 use super::Address;
-use crate::import::{InputError, Problem};
 
 /// What guards a server. It names the files that hold secrets, and holds none itself.
 #[derive(Clone, Debug, PartialEq)]

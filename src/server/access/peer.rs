@@ -1,15 +1,16 @@
-//! The far ends of the open connections.
+//! The table of open connections, and which idle one to close when it is full.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use tokio::sync::oneshot;
 
-use super::Allowance;
-use super::caller::Caller;
+use super::RateLimiter;
+use super::caller::{Call, CallPermit, Caller};
+use crate::server::locked;
 
 /// A connection's refusals beyond so many a second are answered late.
 const PROMPT_REFUSALS: f64 = 50.0;
@@ -23,9 +24,20 @@ pub(super) struct State {
     pub(super) address: Option<IpAddr>,
     /// Who calls, where no token says.
     pub(super) caller: OnceLock<Arc<Caller>>,
-    pub(super) open_calls: AtomicUsize,
+    /// Those that are open, and some that have ended.
+    pub(super) calls: Mutex<Vec<Weak<Call>>>,
     pub(super) was_admitted: AtomicBool,
-    pub(super) refusals: Allowance,
+    pub(super) refusals: RateLimiter,
+}
+
+impl Peer {
+    /// Keeps this connection from being displaced while the call is open.
+    pub(super) fn keep_for(&self, CallPermit(call): &CallPermit) {
+        let mut calls = locked(&self.0.calls);
+        calls.retain(|it| it.strong_count() > 0);
+        calls.push(Arc::downgrade(call));
+        self.0.was_admitted.store(true, Ordering::Relaxed);
+    }
 }
 
 /// Each peer, oldest first. Dropping its sender closes the connection.
@@ -47,9 +59,9 @@ impl Peers {
         let peer = Peer(Arc::new(State {
             address,
             caller: OnceLock::new(),
-            open_calls: AtomicUsize::new(0),
+            calls: Mutex::default(),
             was_admitted: AtomicBool::new(false),
-            refusals: Allowance::new(PROMPT_REFUSALS),
+            refusals: RateLimiter::new(PROMPT_REFUSALS),
         }));
         let (sender, closed) = oneshot::channel();
         self.0.push((peer.clone(), sender));
@@ -61,7 +73,9 @@ impl Peers {
     fn most_dispensable(&self) -> Option<usize> {
         let mut crowds = HashMap::new();
         for (index, (Peer(peer), _)) in self.0.iter().enumerate() {
-            if peer.open_calls.load(Ordering::Relaxed) == 0 {
+            // A revoked call stays open here for as long as its client does not read.
+            let counts = |call: &Weak<Call>| call.upgrade().is_some_and(|it| !it.is_revoked());
+            if !locked(&peer.calls).iter().any(counts) {
                 let crowd = (peer.address, peer.was_admitted.load(Ordering::Relaxed));
                 crowds.entry(crowd).or_insert((0, Reverse(index))).0 += 1;
             }
@@ -76,13 +90,34 @@ mod tests {
     use tokio::sync::oneshot::error::TryRecvError;
 
     use super::*;
+    use crate::server::access::{Access, Role};
+
+    fn caller() -> Arc<Caller> {
+        Caller::new(
+            None,
+            (Role::Watch, Default::default()),
+            Access::default().limits,
+        )
+    }
+
+    #[test]
+    fn a_revoked_call_keeps_no_connection() {
+        let (mut peers, caller) = (Peers::default(), caller());
+        let (peer, _closed) = peers.add(None, 1).unwrap();
+        let call = caller.open().unwrap();
+        peer.keep_for(&call);
+        assert!(peers.add(None, 1).is_none());
+        caller.revoke();
+        assert!(peers.add(None, 1).is_some());
+    }
 
     #[test]
     fn a_crowd_of_idle_connections_displaces_only_its_own() {
         let host = |last: u8| Some(IpAddr::from([127, 0, 0, last]));
         let mut peers = Peers::default();
         let mut kept = [1, 2, 2].map(|last| peers.add(host(last), 6).unwrap());
-        kept[1].0.0.open_calls.store(1, Ordering::Relaxed);
+        let call = caller().open().unwrap();
+        kept[1].0.keep_for(&call);
         kept[2].0.0.was_admitted.store(true, Ordering::Relaxed);
         let mut crowd = Vec::from_iter((0..50).map(|_| peers.add(host(2), 6).unwrap()));
         let is_open = |(_, closed): &mut (Peer, oneshot::Receiver<()>)| {

@@ -1,4 +1,4 @@
-//! What each call needs.
+//! Roles, and the least role that each gRPC method needs.
 
 use std::fmt;
 use std::str::FromStr;
@@ -34,10 +34,12 @@ pub(super) fn needed(path: &str) -> Option<Role> {
         "/tangere.v1.Recordings/DownloadRecording" => Role::Watch,
         "/tangere.v1.Recordings/ExportPath" => Role::Watch,
         "/tangere.v1.Recordings/ListRecordings" => Role::Watch,
+        "/tangere.v1.Recordings/MarkEpisode" => Role::Touch,
         "/tangere.v1.Recordings/PlayRecording" => Role::Watch,
         "/tangere.v1.Recordings/StartRecording" => Role::Edit,
         "/tangere.v1.Recordings/StopRecording" => Role::Edit,
 
+        "/tangere.v1.Scene/ArrangeScene" => Role::Edit,
         "/tangere.v1.Scene/CastRay" => Role::Watch,
         "/tangere.v1.Scene/ChooseScene" => Role::Edit,
         "/tangere.v1.Scene/DeleteMesh" => Role::Edit,
@@ -53,8 +55,12 @@ pub(super) fn needed(path: &str) -> Option<Role> {
         "/tangere.v1.Scene/UploadMesh" => Role::Edit,
         "/tangere.v1.Scene/Watch" => Role::Watch,
 
+        "/tangere.v1.Studies/Plan" => Role::Touch,
+        "/tangere.v1.Studies/StudyPath" => Role::Watch,
+
         "/tangere.v1.Teleoperation/Follow" => Role::Watch,
         "/tangere.v1.Teleoperation/Replicate" => Role::Touch,
+        "/tangere.v1.Teleoperation/Report" => Role::Touch,
 
         _ => return None,
     })

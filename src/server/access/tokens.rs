@@ -1,35 +1,57 @@
-//! The file of tokens. It holds only their digests, so reading it gives nobody a way in.
+//! The token file. It holds only digests, so reading it gives nobody a way in.
 
 use std::io::Write;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
+use humantime::{format_rfc3339_seconds, parse_rfc3339_weak};
 use ring::digest::{SHA256, digest};
 use serde::Deserialize;
-use toml::Spanned;
+use tangere_client::transport::hex;
+use tangere_scene::import::{Format, InputError, Problem, StagedFile, read_toml};
 
-use super::secrets::hex;
-use super::{Role, Token, read_secret, redacted};
-use crate::import::{InputError, Problem, StagedFile, line_at, standard_toml};
+use super::{Role, Scope, Token, read_secret, redacted};
 
 const MAX_NAME_BYTES: usize = 64;
 /// Said in place of the parser's own message, which would quote a token pasted into the file.
 const FORM: &str = "is not understood; after `version = 1`, each [[token]] has a `name`, a `role` \
-                    (watch, touch or edit) and a `sha256`, all in quotes, as `tangere token` writes";
+                    (watch, touch or edit) and a `sha256`, and may have `expires` and a list \
+                    of `tools`, all in quotes, as `tangere token` writes";
+
+const FORMAT: Format = Format {
+    noun: "file",
+    version: None,
+    lists: &[],
+    typed: &[],
+};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct File {
     version: u64,
     #[serde(default)]
-    token: Vec<Spanned<Entry>>,
+    token: Vec<Entry>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Entry {
     pub(super) name: String,
     pub(super) role: Role,
     pub(super) sha256: String,
+    expires: Option<String>,
+    #[serde(default)]
+    tools: Vec<String>,
+}
+
+impl Entry {
+    /// An expiry that cannot be read has passed.
+    pub(super) fn scope(&self) -> Scope {
+        let read = |it: &String| parse_rfc3339_weak(it.trim()).unwrap_or(UNIX_EPOCH);
+        Scope {
+            expires: self.expires.as_ref().map(read),
+            tools: self.tools.clone(),
+            token: None,
+        }
+    }
 }
 
 /// SHA-256, in hex. Tokens are random and long, so a slow hash would add nothing.
@@ -41,18 +63,25 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>, InputError> {
     parse(&read_secret(path)?).map_err(|it| it.in_file(path))
 }
 
+/// Whether it has nothing but comments.
+fn is_blank(text: &str) -> bool {
+    (text.lines().map(str::trim)).all(|line| line.is_empty() || line.starts_with('#'))
+}
+
 fn parse(text: &str) -> Result<Vec<Entry>, Problem> {
-    let text = &standard_toml(text);
-    let line = |offset| line_at(text, offset);
-    let file: File = toml::from_str(text)
-        .map_err(|error| Problem::at(line(error.span().unwrap_or_default().start), FORM))?;
+    if is_blank(text) {
+        return Ok(Vec::new());
+    }
+    let read = read_toml(text, &FORMAT, |file: File, root| {
+        Ok((file, Vec::from_iter(root.list("token").map(|it| it.line()))))
+    });
+    let (file, lines) = read.map_err(|it| Problem::at(it.line.unwrap_or(1), FORM))?;
     if file.version != 1 {
         let advice = "this release reads version 1; install a newer one";
         return Err(Problem::new(advice));
     }
     let mut entries = Vec::new();
-    for entry in file.token {
-        let (line, mut entry) = (line(entry.span().start), entry.into_inner());
+    for (mut entry, line) in file.token.into_iter().zip(lines) {
         entry.sha256 = entry.sha256.trim().to_ascii_lowercase();
         check(&entry, &entries).map_err(|cause| Problem::at(line, cause))?;
         entries.push(entry);
@@ -60,7 +89,8 @@ fn parse(text: &str) -> Result<Vec<Entry>, Problem> {
     Ok(entries)
 }
 
-fn check(Entry { name, sha256, .. }: &Entry, earlier: &[Entry]) -> Result<(), String> {
+fn check(entry: &Entry, earlier: &[Entry]) -> Result<(), String> {
+    let Entry { name, sha256, .. } = entry;
     let plain = |letter: char| !letter.is_control() && !"\"\\".contains(letter);
     let fits = (1..=MAX_NAME_BYTES).contains(&name.len());
     if !fits || !name.chars().all(plain) || redacted(name) != name {
@@ -71,6 +101,11 @@ fn check(Entry { name, sha256, .. }: &Entry, earlier: &[Entry]) -> Result<(), St
     if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(format!(
             "the `sha256` of `{name}` must be the token's digest in 64 hex digits, and not the token"
+        ));
+    }
+    if entry.scope().expires == Some(UNIX_EPOCH) {
+        return Err(format!(
+            "the `expires` of `{name}` must be a time in UTC, such as \"2030-01-31T18:00:00Z\""
         ));
     }
     // What a script writes when the variable that should hold the token is not set.
@@ -90,27 +125,51 @@ fn check(Entry { name, sha256, .. }: &Entry, earlier: &[Entry]) -> Result<(), St
 }
 
 /// Makes a token and adds its digest to the file, which is made if it is missing.
-pub(crate) fn add_token(path: &Path, name: &str, role: Role) -> Result<Token, InputError> {
+pub(crate) fn add_token(
+    path: &Path,
+    name: &str,
+    role: Role,
+    scope: &Scope,
+) -> Result<Token, InputError> {
     let refuse = |cause: String| Problem::new(cause).in_file(path);
     let unwritable = |error| refuse(format!("cannot be written: {error}; check the path"));
     // Held to the end, so that two commands at once do not lose one's token.
     let folder = std::path::absolute(path).map_err(unwritable)?;
-    let folder = std::fs::File::open(folder.parent().unwrap_or(&folder)).map_err(unwritable)?;
+    let folder = match cfg!(windows) {
+        // Windows cannot lock a folder.
+        true => std::fs::File::create(std::env::temp_dir().join("tangere-tokens.lock")),
+        false => std::fs::File::open(folder.parent().unwrap_or(&folder)),
+    };
+    let folder = folder.map_err(unwritable)?;
     // Not every file system has locks.
     let _ = folder.lock();
 
     let old = path.exists().then(|| read_secret(path)).transpose()?;
-    let old = old.filter(|text| !text.trim().is_empty());
-    let old = old.as_deref().unwrap_or("version = 1");
-    let earlier = parse(old).map_err(|it| it.in_file(path))?;
+    let mut old = old.unwrap_or_default();
+    if is_blank(&old) {
+        old.insert_str(0, "version = 1\n");
+    }
+    let earlier = parse(&old).map_err(|it| it.in_file(path))?;
     let token = Token::generate().ok_or(Problem::new("the system gives no random numbers"))?;
     let sha256 = fingerprint(token.reveal().as_bytes());
-    let text = format!(
+    let expires = (scope.expires).map(|it| format_rfc3339_seconds(it).to_string());
+    let mut text = format!(
         "{}\n\n[[token]]\nname = \"{name}\"\nrole = \"{role}\"\nsha256 = \"{sha256}\"\n",
         old.trim_end()
     );
-    let name = name.to_owned();
-    check(&Entry { name, role, sha256 }, &earlier).map_err(refuse)?;
+    text.extend(expires.iter().map(|it| format!("expires = \"{it}\"\n")));
+    if !scope.tools.is_empty() {
+        // A list of strings in JSON is one in TOML too.
+        text += &format!("tools = {}\n", serde_json::json!(scope.tools));
+    }
+    let entry = Entry {
+        name: name.to_owned(),
+        role,
+        sha256,
+        expires,
+        tools: scope.tools.clone(),
+    };
+    check(&entry, &earlier).map_err(refuse)?;
     // A table cannot be added to a list that was written inline.
     parse(&text).map_err(|it| it.in_file(path))?;
     let mut file = StagedFile::create(path).map_err(unwritable)?;

@@ -1,13 +1,13 @@
-//! Whether a held body took the same way here and on the server.
+//! Detects when a held body's path in the replica diverges from its path on the server.
 //!
 //! The two get the same hand, but not at the same time. So each report is compared with the replica
 //! as it was when it had that hand.
 
 use std::collections::VecDeque;
 
-use crate::math::{Pose, Twist};
-use crate::realtime::{InHand, Report, Stroke};
-use crate::world::BodyId;
+use tangere_engine::math::{Pose, Twist};
+use tangere_engine::realtime::{DeviceTick, InHand, Report};
+use tangere_engine::world::BodyId;
 
 /// Poses nearer than this many skins agree,
 const NEAR: f64 = 50.0;
@@ -36,15 +36,15 @@ pub(super) struct Agreement {
 }
 
 impl Agreement {
-    pub(super) fn note(&mut self, stroke: &Stroke) {
+    pub(super) fn note(&mut self, device_tick: &DeviceTick) {
         if self.past.len() == MEMORY {
             self.past.pop_front();
         }
         self.past.push_back(Moment {
-            time: stroke.time,
-            era: stroke.moves + stroke.reseats,
-            held: stroke.held,
-            slack: stroke.slack,
+            time: device_tick.time,
+            era: device_tick.moves + device_tick.reseats,
+            held: device_tick.held,
+            slack: device_tick.slack,
         });
     }
 

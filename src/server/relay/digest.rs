@@ -1,11 +1,11 @@
-//! Names each surface by its contents, so that a relay need fetch it only once.
+//! Content digests of surfaces, so that a relay need fetch each only once.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use ring::digest::{Context, SHA256};
+use tangere_engine::geometry::{Shape, TriangleMesh};
 
-use crate::geometry::{Shape, TriangleMesh};
 use crate::server::locked;
 
 /// A surface of up to this many triangles is hashed in about a millisecond.
@@ -37,11 +37,11 @@ type Entry = (Weak<Shape>, Option<Digest>);
 
 /// The digests of a server's shapes, by serial.
 #[derive(Default)]
-pub(super) struct Digests(Mutex<HashMap<u64, Entry>>);
+pub(crate) struct Digests(Mutex<HashMap<u64, Entry>>);
 
 impl Digests {
     /// A large shape's is not known at first. It is added to `unknown`, once, to be `learn`t.
-    pub(super) fn of(&self, shape: &Arc<Shape>, unknown: &mut Vec<Arc<Shape>>) -> Option<Digest> {
+    pub(crate) fn of(&self, shape: &Arc<Shape>, unknown: &mut Vec<Arc<Shape>>) -> Option<Digest> {
         let mut known = locked(&self.0);
         if known.len() == known.capacity() {
             known.retain(|_, (shape, _)| shape.strong_count() > 0);
@@ -56,7 +56,7 @@ impl Digests {
     }
 
     /// This can take seconds.
-    pub(super) fn learn(&self, shape: &Arc<Shape>) {
+    pub(crate) fn learn(&self, shape: &Arc<Shape>) {
         let digest = digest(shape.mesh(), shape.rounding());
         locked(&self.0).insert(shape.serial(), (Arc::downgrade(shape), Some(digest)));
     }

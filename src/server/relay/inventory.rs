@@ -1,23 +1,26 @@
-//! The scene's make-up as the server has told it, and how much of it the replica has.
+//! The bodies, joints, tools and fixtures that the server has listed, and which of them the replica has.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use tangere_engine::fitting::Fitter;
+use tangere_engine::geometry::{MassProperties, Shape};
+use tangere_engine::math::{Pose, Twist, Vector, Wrench};
+use tangere_engine::realtime::SceneUpdate;
+use tangere_engine::world::{
+    BodyId, BodyModel, Edit, Fit, Fits, Grip, Ignored, IgnoredPair, MAX_BODIES, Material, Motion,
+};
+use tangere_proto::{self as proto, SceneChange, Slot, SlotFit, SlotPair};
+use tangere_scene::import::MAX_TRIANGLES;
+use tangere_scene::scene::{Body, Tool, keep_out_edit};
 use tonic::Status;
 
 use super::digest::Digest;
+use super::joints::ListedJoints;
 use super::reports::Reports;
-use super::{Trouble, wire};
-use crate::geometry::{MassProperties, Shape};
-use crate::import::MAX_TRIANGLES;
-use crate::math::{Pose, Twist, Vector, Wrench};
-use crate::proto::{self, SceneChange, Slot, SlotPair};
-use crate::realtime::Bulletin;
-use crate::scene::{Body, Tool};
+use super::{UpdateError, wire};
+use crate::recording::exact_pose;
 use crate::server::catalog::{Catalog, Entry};
-use crate::world::{
-    BodyId, BodyModel, Edit, Grip, GripId, Ignored, IgnoredPair, MAX_BODIES, Material, Motion,
-};
 
 /// A surface that must be fetched.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +39,7 @@ struct Identity {
     triangles: u64,
     motion: Motion,
     mass: MassProperties,
+    home: Option<Pose>,
 }
 
 struct Listed {
@@ -45,16 +49,16 @@ struct Listed {
 }
 
 pub(super) struct Inventory {
-    /// What the replica will hold once it has read the next bulletin.
+    /// What the replica will hold once it has read the next update.
     pub(super) catalog: Catalog,
     listed: BTreeMap<BodyId, Listed>,
+    joints: ListedJoints,
     tools: Vec<Tool>,
     fixtures: Vec<proto::Fixture>,
     ignored: Vec<IgnoredPair>,
-    /// The index of each tool, and of each that has gone while a device still holds it.
-    indices: BTreeMap<String, GripId>,
+    fits: Vec<SlotFit>,
     surfaces: HashMap<Digest, Arc<Shape>>,
-    /// The edits for the next bulletin, and whether anything has changed since the last.
+    /// The edits for the next update, and whether anything has changed since the last.
     edits: Vec<Edit>,
     changed: bool,
     fixtures_changed: bool,
@@ -65,10 +69,11 @@ impl Inventory {
         Self {
             catalog: empty,
             listed: BTreeMap::new(),
+            joints: ListedJoints::default(),
             tools: Vec::new(),
             fixtures: Vec::new(),
             ignored: Vec::new(),
-            indices: BTreeMap::new(),
+            fits: Vec::new(),
             surfaces: HashMap::new(),
             edits: Vec::new(),
             changed: false,
@@ -76,26 +81,19 @@ impl Inventory {
         }
     }
 
-    /// A change that is `whole` lists every body that there is. The tools named in `held` are in use.
-    pub(super) fn hear(
+    /// A change that is `whole` lists every body that there is.
+    pub(super) fn receive_message(
         &mut self,
         change: &SceneChange,
-        (whole, held): (bool, &[String]),
+        whole: bool,
         reports: &mut Reports,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), UpdateError> {
         let tools = change.tools.iter().map(wire::read_tool);
         let tools = tools.collect::<Result<Vec<_>, _>>()?;
-        // A session knows its tool by the index, and must never find another there.
-        self.indices.retain(|name, _| held.contains(name));
-        let mistaken = |tool: &Tool| {
-            let mut known = self.indices.iter();
-            known.any(|(name, &index)| (*name == tool.name) != (index == tool.grip))
-        };
         let same_rate = (change.rate_hz * self.catalog.period - 1.0).abs() < 1e-9;
-        if !same_rate || change.skin != self.catalog.skin || tools.iter().any(mistaken) {
-            return Err(Trouble::AnotherScene);
+        if !same_rate || change.skin != self.catalog.skin {
+            return Err(UpdateError::AnotherScene);
         }
-        (self.indices).extend(tools.iter().map(|it| (it.name.clone(), it.grip)));
         let told = Vec::from_iter(change.changed.iter().map(|it| it.slot as usize));
         let gone = |id: &BodyId| id.0 >= change.slots as usize || (whole && !told.contains(&id.0));
         for id in Vec::from_iter(self.listed.keys().copied().filter(gone)) {
@@ -104,6 +102,10 @@ impl Inventory {
         for slot in &change.changed {
             self.fill(slot, reports)?;
         }
+        if whole {
+            self.joints = ListedJoints::default();
+        }
+        self.joints.receive(&change.changed_joints)?;
         let gravity: Vector = proto::vector("gravity", change.gravity, 1e4)?;
         if std::mem::replace(&mut self.catalog.gravity, gravity) != gravity {
             self.edits.push(Edit::Gravity(gravity));
@@ -113,6 +115,7 @@ impl Inventory {
         self.fixtures_changed |= self.fixtures != change.fixtures;
         (self.tools, self.ignored, self.changed) = (tools, ignored, true);
         self.fixtures.clone_from(&change.fixtures);
+        self.fits.clone_from(&change.fits);
         self.catalog.soft_bodies = change.soft_bodies.as_slice().into();
         Ok(())
     }
@@ -149,6 +152,7 @@ impl Inventory {
                 triangles: body.triangles,
                 motion: proto::known::<proto::Motion>("motion", body.motion)?.into(),
                 mass: wire::read_mass(body, &slot.inertia)?,
+                home: body.home.map(wire::any_pose).transpose()?,
             },
             material: (body.material.unwrap_or_default()).over(Material::default())?,
             load: slot.load.unwrap_or_default().checked()?,
@@ -197,15 +201,23 @@ impl Inventory {
         self.changed = true;
     }
 
-    /// Adds to a bulletin whatever has changed, and says whether anything had.
-    pub(super) fn flush(&mut self, bulletin: &mut Bulletin, reports: &mut Reports) -> bool {
+    /// Adds to an update whatever has changed, and says whether anything had.
+    pub(super) fn flush(&mut self, update: &mut SceneUpdate, reports: &mut Reports) -> bool {
         if !std::mem::take(&mut self.changed) {
             return false;
         }
-        let arrivals = Vec::from_iter(self.missing().filter_map(|(id, listed)| {
+        self.catalog.revision += 1;
+        let mut arrivals = Vec::from_iter(self.missing().filter_map(|(id, listed)| {
             let shape = self.surfaces.get(&listed.identity.digest?)?.clone();
             Some((id, listed.entry(shape, reports.of(id)?.pose)))
         }));
+        // A link that came before its joints would fall.
+        let jointed = self.joints.bodies();
+        let links = arrivals.iter().filter(|it| jointed.contains(&it.0));
+        if links.count() < self.missing().filter(|it| jointed.contains(&it.0)).count() {
+            arrivals.retain(|it| !jointed.contains(&it.0));
+        }
+        let new_bodies = Vec::from_iter(arrivals.iter().map(|it| it.0));
         for (id, entry) in arrivals {
             reports.insist(id);
             let model = Box::new(entry.model.clone());
@@ -220,10 +232,19 @@ impl Inventory {
 
         let arrived = |tool: &&Tool| self.catalog.entry(tool.body).is_some();
         let tools = Vec::from_iter(self.tools.iter().filter(arrived).cloned());
-        let retooled = tools != self.catalog.tools;
+        let mut retooled = tools != self.catalog.tools;
+        for tool in &tools {
+            let identity = |it: &Tool| (it.grip, it.body, it.order);
+            let known = self.catalog.tool(&tool.name).ok().map(identity);
+            if known != Some(identity(tool)) || new_bodies.contains(&tool.body) {
+                self.catalog.tool_generations[tool.grip.0] = self.catalog.revision;
+                retooled = true;
+            }
+        }
         self.catalog.tools = tools;
         if std::mem::take(&mut self.fixtures_changed) || retooled {
             self.set_fixtures();
+            (self.edits).push(keep_out_edit(&self.catalog.fixtures, &self.catalog.tools));
         }
         let grip = |tool: &Tool| Grip {
             body: tool.body,
@@ -233,12 +254,43 @@ impl Inventory {
             weight_compensation: tool.weight_compensation,
             parks: true,
         };
-        let grips = self.catalog.tools.iter().map(|it| (it.grip, grip(it)));
-        bulletin.tools = retooled.then(|| grips.collect());
-        bulletin.ignored = Some(Ignored::new(&self.ignored));
-        bulletin.edits = std::mem::take(&mut self.edits);
-        self.catalog.revision += 1;
+        let grips = self
+            .catalog
+            .tools
+            .iter()
+            .map(|it| (it.grip, self.catalog.generation(it), grip(it)));
+        update.tools = retooled.then(|| grips.collect());
+        let mut fitter = Fitter::new(self.catalog.skin);
+        let fits = (self.fits.iter()).filter_map(|listed| self.fit(listed, &mut fitter));
+        let fits = Fits::from_iter(fits);
+        self.catalog.fits = Arc::new(fits.clone());
+        update.fits = Some(fits);
+        update.ignored = Some(Ignored::new(&self.ignored));
+        update.edits = std::mem::take(&mut self.edits);
+        self.joints.flush(&mut self.catalog, &new_bodies, update);
+        update.revision = self.catalog.revision;
         true
+    }
+
+    /// Makes a fit as the server did, once both its bodies have arrived.
+    fn fit(&self, listed: &SlotFit, fitter: &mut Fitter) -> Option<Fit> {
+        let bodies = [listed.first, listed.second].map(|it| BodyId(it as usize));
+        let [first, second] = bodies.map(|id| Some(&self.catalog.entry(id)?.model.shape));
+        let shapes = [first?, second?];
+        let is_same = |known: &&Fit| {
+            SlotFit::from(*known) == *listed
+                && (known.shapes.iter().zip(shapes)).all(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        if let Some(known) = self.catalog.fits.of(bodies.map(|id| id.0)).filter(is_same) {
+            return Some(known.clone());
+        }
+        // Every bit of the pose is kept, so that the fit is known again.
+        let drawn = exact_pose(listed.drawn).filter(|_| bodies[0] != bodies[1])?;
+        let interference = proto::finite(listed.max_interference)?;
+        Some(Fit {
+            holding_force: proto::finite(listed.holding_force)?,
+            ..Fit::new(fitter, bodies, shapes, drawn, interference)?
+        })
     }
 
     fn set_fixtures(&mut self) {
@@ -265,6 +317,7 @@ impl Listed {
             velocity: Twist::default(),
             mass: self.identity.mass,
             material: self.material,
+            home: self.identity.home,
         };
         Entry {
             load: self.load,

@@ -1,23 +1,27 @@
-//! The server's last word on each body, made fit to extrapolate from.
+//! The server's latest state of each body, filtered for extrapolation.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use tangere_engine::math::{Twist, Vector};
+use tangere_engine::realtime::Report;
+use tangere_engine::world::{BodyId, JointId, MAX_BODIES};
+use tangere_proto::{SlotPositions, SlotState};
 use tonic::Status;
 
 use super::wire;
-use crate::math::{Twist, Vector};
-use crate::proto::SlotState;
-use crate::realtime::Report;
-use crate::world::{BodyId, MAX_BODIES};
 
 /// A body that has gone this much further than its speed explains, in m or rad, was set down.
 const JUMP: [f64; 2] = [0.02, 0.5];
+
+/// A joint's positions, and what a gripper last asked of it.
+type JointReport = ([f64; 6], Option<f64>);
 
 pub(super) struct Reports {
     /// By slot, each with the velocity as the server gave it.
     last: Vec<Option<(Report, Twist)>>,
     /// The bodies whose reports the replica has yet to be given.
     unsent: BTreeSet<BodyId>,
+    unsent_joints: BTreeMap<JointId, JointReport>,
 }
 
 impl Reports {
@@ -25,6 +29,7 @@ impl Reports {
         Self {
             last: vec![None; MAX_BODIES],
             unsent: BTreeSet::new(),
+            unsent_joints: BTreeMap::new(),
         }
     }
 
@@ -33,7 +38,7 @@ impl Reports {
     }
 
     /// Takes a body's state at the server's `time`.
-    pub(super) fn hear(&mut self, time: f64, state: &SlotState) -> Result<(), Status> {
+    pub(super) fn receive_message(&mut self, time: f64, state: &SlotState) -> Result<(), Status> {
         let id = wire::slot(state.slot)?;
         let pose = wire::any_pose(state.pose.unwrap_or_default())?;
         let given = state.velocity.unwrap_or_default().checked();
@@ -61,6 +66,19 @@ impl Reports {
         self.last[id.0] = Some((report, given));
         self.unsent.insert(id);
         Ok(())
+    }
+
+    pub(super) fn receive_joint(&mut self, told: &SlotPositions) -> Result<(), Status> {
+        let positions = <[f64; 6]>::try_from(&told.positions[..]).ok();
+        let positions = positions.filter(|all| all.iter().all(|it| it.is_finite()));
+        let refusal = || Status::invalid_argument("give six finite `positions`");
+        let report = (positions.ok_or_else(refusal)?, wire::opening(told.opening)?);
+        (self.unsent_joints).insert(wire::joint_slot(told.slot)?, report);
+        Ok(())
+    }
+
+    pub(super) fn take_unsent_joints(&mut self) -> Vec<(JointId, JointReport)> {
+        Vec::from_iter(std::mem::take(&mut self.unsent_joints))
     }
 
     /// Has the body's report sent again, as one of a jump.

@@ -1,6 +1,6 @@
-//! The link's round trip and jitter, and how the two clocks stand. Times are in seconds.
+//! Estimates the link's round trip, jitter and clock offset. Times are in seconds.
 
-use super::NEWS_INTERVAL;
+use super::UPDATE_INTERVAL;
 
 /// A stall of up to this long is not felt.
 const STALL: f64 = 0.3;
@@ -24,21 +24,21 @@ pub(super) struct Timing {
 }
 
 impl Timing {
-    /// Notes news that came `now`. The server had `heard` a message that left at `echo`, and made
-    /// the news `held` later.
+    /// Notes an update that came `now`. The server had `heard` a message that left at `echo`, and
+    /// made the update `held` later.
     pub(super) fn note(&mut self, now: f64, echo: f64, heard: f64, held: f64) {
         if Some(echo) <= self.echo {
             return;
         }
         (self.echo, self.count) = (Some(echo), (self.count + 1.0).min(MEMORY));
-        // A stall is not the link's way as a rule, so no one message counts for much.
+        // Limit each message's weight, so that one stall does not skew the mean.
         let most = match self.count < MEMORY {
             true => f64::INFINITY,
             false => 3.0 * self.jitter + 1e-3,
         };
         let deviation = (now - echo - held).max(0.0) - self.round_trip;
-        // All that it held up comes at once, and counts as one.
-        let is_backlog = now - std::mem::replace(&mut self.came, now) < NEWS_INTERVAL / 4.0;
+        // The messages that a stall held up arrive together, and count as one.
+        let is_backlog = now - std::mem::replace(&mut self.came, now) < UPDATE_INTERVAL / 4.0;
         if is_backlog && deviation > most {
             return;
         }
@@ -57,7 +57,7 @@ impl Timing {
 
     /// When force must begin to fade, if nothing more comes.
     pub(super) fn expires(&self) -> f64 {
-        let usual = 3.0 * NEWS_INTERVAL + (4.0 * self.jitter).min(MOST_JITTER);
+        let usual = 3.0 * UPDATE_INTERVAL + (4.0 * self.jitter).min(MOST_JITTER);
         (self.echo).map_or(f64::MIN, |echo| echo + self.round_trip + usual + STALL)
     }
 }

@@ -1,91 +1,83 @@
-//! A relay's end of its link: from the server's news to bulletins for the replica, and from the
-//! replica's strokes to hands for the server. Times are in seconds.
+//! The relay's end of the link: passes the server's updates to the replica, and the replica's hands
+//! to the server. Times are in seconds.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use tangere_engine::geometry::Shape;
+use tangere_engine::haptics::Hand;
+use tangere_engine::realtime::{
+    Clock, DeviceStatus, DeviceTick, Exchange, Grab, MAX_DEVICES, Replica, SceneUpdate,
+    TissueUpdate,
+};
+use tangere_engine::world::BodyId;
+use tangere_proto::{
+    self as proto, Downlink, RelayedDevice, RelayedDevices, RelayedHand, RelayedSeat,
+};
+use tangere_scene::scene::Scene;
 use tonic::Status;
 
 use super::agreement::Agreement;
-use super::board::Board;
-use super::guest::MAX_HANDS;
 use super::inventory::Inventory;
+use super::peer::MAX_HANDS;
 use super::reports::Reports;
+use super::state::RelayState;
 use super::timing::Timing;
-use super::{Digest, NEWS_INTERVAL, Parts, Wanted, pads, wire};
-use crate::geometry::Shape;
-use crate::proto::{self, Downlink, RelayedDevice, RelayedDevices, RelayedHand, RelayedSeat};
-use crate::realtime::{
-    Bulletin, Clock, Exchange, Grab, MAX_DEVICES, Padding, Replica, Seating, Stroke,
-};
-use crate::scene::Scene;
+use super::{Digest, Parts, UPDATE_INTERVAL, UpdateError, Wanted, pads, wire};
 use crate::server::catalog::Catalog;
 use crate::server::locked;
-use crate::world::BodyId;
-
-/// Why the news cannot be followed.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Trouble {
-    #[error("the server has another scene, so the replica must begin again")]
-    AnotherScene,
-    #[error(
-        "the server's scene has joints, which a relay cannot follow; remove them, or attach devices to the server itself"
-    )]
-    Joints,
-    #[error("the server's news makes no sense: {}; run the same release at both ends", .0.message())]
-    Senseless(#[from] Status),
-}
 
 pub(crate) struct Uplink {
     exchange: Arc<Exchange>,
-    board: Arc<Board>,
+    relay_state: Arc<RelayState>,
     inventory: Inventory,
     reports: Reports,
     timing: Timing,
     clock: Clock,
-    /// The server's revision, or `None` until a new stream's first news.
+    /// The server's revision, or `None` until a new stream's first update.
     revision: Option<u64>,
-    seats: [Option<Seat>; MAX_DEVICES],
+    seats: [Option<UplinkDevice>; MAX_DEVICES],
     /// The bodies that others carry, as last heard and as the replica has them.
     carried: BTreeSet<BodyId>,
     pinned: BTreeSet<BodyId>,
     /// The tissue's newest step, until the replica is given it.
-    tissue: Option<Padding>,
-    /// For each bulletin on its way: the catalog that it brings about, and the bodies then missing.
+    tissue: Option<TissueUpdate>,
+    /// For each update in flight: the catalog that it brings about, and the bodies then missing.
     travelling: VecDeque<Option<(Arc<Catalog>, usize)>>,
     unsent: bool,
     /// When the devices were last listed.
     listed: f64,
 }
 
-/// A device that the server has been asked to seat.
+/// A device that the server has been asked to attach.
 #[derive(Default)]
-struct Seat {
+struct UplinkDevice {
     device: u64,
     damping: f64,
-    /// Counts the times that it was to take hold afresh. `None` until it is first seated.
+    /// Counts the times that it was to take hold afresh. `None` until it is first attached.
     moves: Option<u64>,
-    /// What that count was when it got its present seat. `None` while it has none.
+    /// That count when it was last attached on the server. `None` while it is not.
     base: Option<u64>,
     last_grab: u64,
     ended_grab: u64,
     agreement: Agreement,
     reseat: Option<Vec<BodyId>>,
+    shares_grab: bool,
 }
 
 impl Uplink {
-    /// Begins from the `first` news of a stream, which has yet to be heard.
-    pub(crate) fn new(first: &Downlink) -> Result<(Self, Parts), Trouble> {
+    /// Begins from a stream's `first` update, without applying it.
+    pub(crate) fn new(first: &Downlink) -> Result<(Self, Parts), UpdateError> {
         let rules = first.scene.clone().unwrap_or_default();
         let rate = proto::within("rate_hz", rules.rate_hz, 1.0, 1e5)?;
         let text = format!("version = 1\ngravity = [0, 0, 0]\nskin = {:e}", rules.skin);
         let scene = Scene::parse(&text, "the scene");
         let scene = scene.map_err(|error| Status::invalid_argument(error.to_string()))?;
         let catalog = Catalog::new(&scene, rate.recip());
-        let (exchange, board) = (Exchange::new(), Board::new(Arc::new(catalog.clone())));
+        let (exchange, relay_state) = (Exchange::new(), RelayState::new(Arc::new(catalog.clone())));
         let uplink = Self {
             exchange: Arc::new(exchange),
-            board: Arc::new(board),
+            relay_state: Arc::new(relay_state),
             inventory: Inventory::new(catalog),
             reports: Reports::new(),
             timing: Timing::default(),
@@ -103,7 +95,7 @@ impl Uplink {
             scene,
             rate,
             replica: Replica::new(uplink.exchange.clone()),
-            board: uplink.board.clone(),
+            relay_state: uplink.relay_state.clone(),
         };
         Ok((uplink, parts))
     }
@@ -121,75 +113,75 @@ impl Uplink {
         self.revision.is_some() && self.inventory.count_missing() == 0
     }
 
-    /// Whether the news is too old to go by.
+    /// Whether the last update has expired.
     pub(crate) fn is_stalled(&self, now: f64) -> bool {
         self.timing.echo.is_some() && now > self.timing.expires()
     }
 
     /// Notes that the stream has ended. Force fades, and the next stream begins from nothing.
-    pub(crate) fn hang_up(&mut self) {
+    pub(crate) fn disconnect(&mut self) {
         (self.revision, self.timing) = (None, Timing::default());
         (self.seats.iter_mut().flatten()).for_each(|seat| seat.base = None);
-        let mut notices = locked(&self.board.0);
+        let mut notices = locked(&self.relay_state.0);
         notices.ready = false;
         (notices.claims.iter_mut().flatten()).for_each(|claim| claim.verdict = None);
     }
 
-    pub(crate) fn hear(&mut self, now: f64, news: &Downlink) -> Result<(), Trouble> {
-        let time = wire::time("time_seconds", news.time_seconds)?;
-        let is_first = self.revision.replace(news.revision).is_none();
-        if let Some(change) = &news.scene {
-            // Without its joints a mechanism would fall apart here, and give a wrong force.
-            locked(&self.board.0).unsupported = change.joints > 0;
-            if change.joints > 0 {
-                return Err(Trouble::Joints);
-            }
-            let claims = locked(&self.board.0).claims.clone().into_iter().flatten();
-            let held = Vec::from_iter(claims.map(|it| it.status.tool));
-            (self.inventory).hear(change, (is_first, &held), &mut self.reports)?;
+    pub(crate) fn receive_message(
+        &mut self,
+        now: f64,
+        downlink: &Downlink,
+    ) -> Result<(), UpdateError> {
+        let time = wire::time("time_seconds", downlink.time_seconds)?;
+        let is_first = self.revision.replace(downlink.revision).is_none();
+        if let Some(change) = &downlink.scene {
+            self.inventory
+                .receive_message(change, is_first, &mut self.reports)?;
         }
-        for state in &news.bodies {
-            self.reports.hear(time, state)?;
+        for state in &downlink.bodies {
+            self.reports.receive_message(time, state)?;
         }
-        self.carried = slots(&news.carried)?;
+        (downlink.joints.iter()).try_for_each(|it| self.reports.receive_joint(it))?;
+        self.carried = slots(&downlink.carried)?;
         // The last stream's tissue may have gone.
         let none = is_first.then(proto::TissuePads::default);
-        if let Some(told) = news.tissue.as_ref().or(none.as_ref()) {
-            let bearer_of = |[device, serial]: [u64; 2]| {
-                Some(Grab::bearer(self.port_of(device)?, device, serial))
+        if let Some(told) = downlink.tissue.as_ref().or(none.as_ref()) {
+            let target_of = |[device, serial]: [u64; 2]| {
+                Some(Grab::patch_target(self.port_of(device)?, device, serial))
             };
-            self.tissue = Some(pads::read(told, bearer_of)?);
+            self.tissue = Some(pads::read(told, target_of)?);
         }
         let mut ahead = time - now;
-        if let Some(echo) = news.echo_seconds {
-            let heard = wire::time("heard_seconds", news.heard_seconds)?;
+        if let Some(echo) = downlink.echo_seconds {
+            let heard = wire::time("heard_seconds", downlink.heard_seconds)?;
             let echo = wire::time("echo_seconds", echo)?.min(now);
             self.timing.note(now, echo, heard, time - heard);
-            locked(&self.board.0).timing = self.timing;
+            locked(&self.relay_state.0).timing = self.timing;
             ahead = self.timing.ahead;
         }
-        let played = news.seats.iter().filter_map(|it| it.played_seconds);
+        let played = downlink.seats.iter().filter_map(|it| it.played_seconds);
         self.clock = Clock {
             ahead,
             round_trip: self.timing.round_trip,
-            played: played.fold(news.echo_seconds.unwrap_or(f64::MIN), f64::min),
+            played: played.fold(downlink.echo_seconds.unwrap_or(f64::MIN), f64::min),
             heard: now,
             expires: self.timing.expires(),
-            paused: news.paused,
+            paused: downlink.paused,
+            revision: downlink.revision,
         };
-        for told in &news.seats {
-            self.hear_seat(told, news)?;
+        for told in &downlink.seats {
+            self.receive_device(told, downlink)?;
         }
         self.unsent = true;
         Ok(())
     }
 
     fn port_of(&self, device: u64) -> Option<usize> {
-        let is_its = |it: &Option<Seat>| it.as_ref().is_some_and(|it| it.device == device);
+        let is_its = |it: &Option<UplinkDevice>| it.as_ref().is_some_and(|it| it.device == device);
         self.seats.iter().position(is_its)
     }
 
-    fn hear_seat(&mut self, told: &RelayedSeat, news: &Downlink) -> Result<(), Status> {
+    fn receive_device(&mut self, told: &RelayedSeat, downlink: &Downlink) -> Result<(), Status> {
         let port = self.port_of(told.device);
         let Some((port, seat)) = port.and_then(|it| Some((it, self.seats[it].as_mut()?))) else {
             return Ok(());
@@ -200,37 +192,47 @@ impl Uplink {
         };
         if verdict.is_ok() {
             let base = *seat.base.get_or_insert_with(|| {
-                // Since its last seat, the server may have dropped its grab and moved its tool.
+                // Since it was last attached, the server may have dropped its grab and moved its
+                // tool.
                 seat.ended_grab = seat.last_grab;
                 seat.moves.map_or(0, |moves| moves + 1)
             });
             seat.moves = Some(base.saturating_add(told.displacements));
             seat.ended_grab = seat.ended_grab.max(told.ended_grab);
         }
+        let shared = told.shared.map(|it| it.checked()).transpose()?;
+        seat.shares_grab = told.shares_grab;
         if let Some(played) = told.played_seconds {
-            let late = (news.echo_seconds.unwrap_or(played) - played).max(0.0);
+            let late = (downlink.echo_seconds.unwrap_or(played) - played).max(0.0);
             let report = |id| self.reports.of(id).unwrap_or_default();
             let skin = self.inventory.catalog.skin;
             let failed = seat.agreement.has_failed((played, late), skin, report);
             // With nothing in the way in either world, the springs will bring the two together.
             let barred = seat.agreement.touched() || !told.touching.is_empty();
-            if failed && barred && !news.paused && self.inventory.count_missing() == 0 {
+            if failed
+                && barred
+                && told.shared.is_none()
+                && !downlink.paused
+                && self.inventory.count_missing() == 0
+            {
                 seat.reseat = Some(slots(&told.touching)?);
             }
         }
-        if let Some(claim) = &mut locked(&self.board.0).claims[port]
+        if let Some(claim) = &mut locked(&self.relay_state.0).claims[port]
             && claim.device == told.device
         {
             claim.verdict = Some(verdict);
+            (claim.restraint, claim.shared) = (told.restraint, shared);
         }
         Ok(())
     }
 
-    /// Gives the replica what has been heard, if it has room. All else waits, and the newest wins.
+    /// Gives the replica the pending changes, if it has room. Otherwise they wait, and the newest
+    /// wins.
     pub(crate) fn flush(&mut self) {
         while self.exchange.spent.pop().is_some() {
             if let Some((catalog, missing)) = self.travelling.pop_front().flatten() {
-                let mut notices = locked(&self.board.0);
+                let mut notices = locked(&self.relay_state.0);
                 notices.ready |= missing == 0;
                 notices.missing_bodies = missing as u32;
                 let _last = std::mem::replace(&mut notices.catalog, catalog);
@@ -238,23 +240,24 @@ impl Uplink {
                 drop(notices);
             }
         }
-        if self.travelling.len() == Exchange::BULLETINS || !std::mem::take(&mut self.unsent) {
+        if self.travelling.len() == Exchange::UPDATES || !std::mem::take(&mut self.unsent) {
             return;
         }
-        let mut bulletin = Box::new(Bulletin {
+        let mut update = Box::new(SceneUpdate {
             clock: self.clock,
             tissue: self.tissue.take(),
-            ..Bulletin::default()
+            ..SceneUpdate::default()
         });
-        let changed = self.inventory.flush(&mut bulletin, &mut self.reports);
-        bulletin.bodies = self.reports.take_unsent();
+        let changed = self.inventory.flush(&mut update, &mut self.reports);
+        update.bodies = self.reports.take_unsent();
+        update.joints = self.reports.take_unsent_joints();
         let differing = self.carried.symmetric_difference(&self.pinned);
-        bulletin.pins = Vec::from_iter(differing.map(|&id| (id, self.carried.contains(&id))));
+        update.pins = Vec::from_iter(differing.map(|&id| (id, self.carried.contains(&id))));
         self.pinned.clone_from(&self.carried);
         let seats = self.seats.iter_mut().enumerate();
-        bulletin.seats = Vec::from_iter(seats.filter_map(|(port, seat)| {
+        update.seats = Vec::from_iter(seats.filter_map(|(port, seat)| {
             let seat = seat.as_mut()?;
-            Some(Seating {
+            Some(DeviceStatus {
                 port,
                 device: seat.device,
                 damping: seat.damping,
@@ -271,17 +274,17 @@ impl Uplink {
             )
         };
         self.travelling.push_back(changed.then(result));
-        self.exchange.bulletins.force_push(bulletin);
+        self.exchange.updates.force_push(update);
     }
 
     /// The next message for the server, if there is anything to say.
-    pub(crate) fn speak(&mut self, now: f64) -> Option<proto::Uplink> {
+    pub(crate) fn next_uplink(&mut self, now: f64) -> Option<proto::Uplink> {
         let devices = self.list_devices(now);
         let mut hands = Vec::new();
         while hands.len() < MAX_HANDS
-            && let Some(stroke) = self.exchange.strokes.pop()
+            && let Some(device_tick) = self.exchange.device_ticks.pop()
         {
-            hands.extend(self.relay(&stroke));
+            hands.extend(self.relay(&device_tick));
         }
         (devices.is_some() || !hands.is_empty()).then_some(proto::Uplink {
             sent_seconds: now,
@@ -290,20 +293,20 @@ impl Uplink {
         })
     }
 
-    /// The devices, as often as news comes, or at once if one has come or gone.
+    /// Lists the devices at each update interval, or at once if one has come or gone.
     fn list_devices(&mut self, now: f64) -> Option<RelayedDevices> {
-        let notices = locked(&self.board.0);
+        let notices = locked(&self.relay_state.0);
         for (seat, claim) in self.seats.iter_mut().zip(&notices.claims) {
             if seat.as_ref().map(|it| it.device) != claim.as_ref().map(|it| it.device) {
                 self.listed = f64::MIN;
-                *seat = claim.as_ref().map(|claim| Seat {
+                *seat = claim.as_ref().map(|claim| UplinkDevice {
                     device: claim.device,
                     damping: claim.damping,
-                    ..Seat::default()
+                    ..UplinkDevice::default()
                 });
             }
         }
-        if now < self.listed + NEWS_INTERVAL {
+        if now < self.listed + UPDATE_INTERVAL {
             return None;
         }
         self.listed = now;
@@ -315,27 +318,43 @@ impl Uplink {
         Some(RelayedDevices { devices })
     }
 
-    fn relay(&mut self, stroke: &Stroke) -> Option<RelayedHand> {
-        let seat = self.seats[stroke.port].as_mut();
-        let seat = seat.filter(|it| it.device == stroke.device)?;
-        seat.agreement.note(stroke);
-        seat.last_grab = stroke.grab.map_or(seat.last_grab, |grab| grab.serial);
-        if let Some(claim) = &mut locked(&self.board.0).claims[stroke.port]
-            && claim.device == stroke.device
+    fn relay(&mut self, device_tick: &DeviceTick) -> Option<RelayedHand> {
+        let seat = self.seats[device_tick.port].as_mut();
+        let seat = seat.filter(|it| it.device == device_tick.device)?;
+        seat.agreement.note(device_tick);
+        seat.last_grab = device_tick.grab.map_or(seat.last_grab, |grab| grab.serial);
+        let mut device_tick = *device_tick;
+        if let Some(claim) = &mut locked(&self.relay_state.0).claims[device_tick.port]
+            && claim.device == device_tick.device
         {
-            claim.reconciliations = stroke.reseats;
+            claim.reconciliations = device_tick.reseats;
+            if let Some(gains) = claim.shared_gains {
+                match device_tick.grab.as_mut().filter(|_| seat.shares_grab) {
+                    Some(grab) => grab.grip.gains = gains,
+                    None => device_tick.gains = Some(gains),
+                }
+                // The damper then acts against the ground.
+                device_tick.hand = device_tick.hand.map(|it| Hand::at_rest(it.pose));
+            }
         }
-        let (revision, grab) = (self.revision?, stroke.grab);
-        let grab = grab.filter(|grab| grab.serial > seat.ended_grab);
+        let grab = device_tick
+            .grab
+            .filter(|grab| grab.serial > seat.ended_grab);
+        let [derived_damping, derived_angular_damping] =
+            device_tick.gains.unwrap_or_default().derived_damping;
         Some(RelayedHand {
-            device: stroke.device,
-            time_seconds: stroke.time,
-            pose: stroke.hand.map(|hand| hand.pose.into()),
-            velocity: stroke.hand.map(|hand| hand.velocity.into()),
-            gains: stroke.gains.map(Into::into),
-            // What the hand did before it got this seat is not for the server to repeat.
-            displacements: stroke.moves.checked_sub(seat.base?)?,
-            grab: grab.map(|grab| wire::write_grab(&grab, revision)),
+            derived_damping,
+            derived_angular_damping,
+            device: device_tick.device,
+            time_seconds: device_tick.time,
+            pose: device_tick.hand.map(|hand| hand.pose.into()),
+            velocity: device_tick.hand.map(|hand| hand.velocity.into()),
+            gains: device_tick.gains.map(Into::into),
+            // The server must not replay what the hand did before it was attached there.
+            displacements: device_tick.moves.checked_sub(seat.base?)?,
+            grab: grab.map(|grab| wire::write_grab(&grab, device_tick.revision)),
+            without_tool: device_tick.without_tool,
+            opening: device_tick.opening,
         })
     }
 }

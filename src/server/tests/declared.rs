@@ -1,9 +1,10 @@
-//! What a device declares of its units, axes and limits, and of its link.
+//! Tests of a device's declared units, axes and limits, and of slow links.
+
+use tangere_engine::math::Wrench;
+use tangere_proto::couple_response::Response;
+use tangere_proto::{ConventionPreset, DeviceModel, Quaternion, Reason};
 
 use super::*;
-use crate::math::Wrench;
-use crate::proto::couple_response::Response;
-use crate::proto::{ConventionPreset, DeviceModel, Quaternion, Reason};
 
 pub(super) fn of_model(model: DeviceModel) -> Attach {
     let model = model.into();
@@ -226,7 +227,11 @@ fn a_scenes_gains_fall_only_on_a_lastingly_slow_link_and_come_back_smoothly() {
 
     assert!(says(&rig.repeat(delayed(0.02), 3000), Reason::SlowLink));
     let carried = crate::server::carriable_stiffness(&Default::default(), 0.02).unwrap();
-    assert!((carried - 0.5 * (0.5 + 0.25 * 0.05 / 0.0225) / 0.0225).abs() < 1e-9);
+    // With a lag of 22.5 ms, a stiff hand's resonance holds the damper to 0.406 N·s/m.
+    assert!(
+        (carried - 0.5 * (0.5 + 0.405_598) / 0.0225).abs() < 1e-4,
+        "{carried}"
+    );
     rig.assert_force(PRESSING * carried / 1000.0);
     let Some(Response::Retuned(told)) = rig.session.notices.pop() else {
         panic!("the client was not told");
@@ -239,16 +244,49 @@ fn a_scenes_gains_fall_only_on_a_lastingly_slow_link_and_come_back_smoothly() {
 }
 
 #[test]
-fn a_slow_link_softens_a_grab_too_but_never_a_tracker() {
+fn a_slow_link_softens_the_hands_side_of_a_grab_too_but_never_a_tracker() {
     let mut rig = Rig::pressing();
     rig.edit([part("load", [0.04, 0.0, 0.5])]).unwrap();
     rig.grab("load");
     rig.repeat(delayed(0.01), 6000);
-    let carried = Device::LIGHTEST.carriable_stiffness(0.01);
-    assert!((0.5 - rig.position("load").z - 0.981 / carried).abs() < 1e-3);
+    // The load hangs as it does on a local link, and the hand feels less of it.
+    let [local, carried] = [0.001, 0.01].map(|it| Device::LIGHTEST.carriable_stiffness(it));
+    assert!((0.5 - rig.position("load").z - 0.981 / local).abs() < 1e-5);
+    rig.assert_force(PRESSING * carried / 1000.0 - 0.981 * carried / local);
 
     let mut tracker = Rig::declaring(SCENE, &of_model(DeviceModel::Tracker));
     assert!(tracker.repeat(delayed(0.05), 3000).reasons.is_empty());
+}
+
+#[test]
+fn a_tool_keeps_hold_of_its_load_however_slow_the_link_or_the_device() {
+    for (round_trip, period) in [(0.02, 0.001), (0.1, 0.001), (1.0, 0.001), (0.001, 0.05)] {
+        let mut rig = Rig::declaring(&SCENE.replace(", stiffness = 1000", ""), &Attach::default());
+        rig.edit([part("load", [0.0, 0.0, 0.04001])]).unwrap();
+        rig.hold([0.0, 0.0, 0.02], 1200);
+        let (before, sample) = (rig.position("cube").z, at([0.0, 0.0, 0.02]));
+        let every = (period / PERIOD) as u32;
+        for tick in 0..4000 {
+            rig.now += Duration::from_secs_f64(PERIOD);
+            if tick % every == 0 {
+                rig.send(
+                    0.0,
+                    DeviceSample {
+                        round_trip_seconds: Some(round_trip),
+                        ..sample
+                    },
+                )
+                .unwrap();
+            }
+            rig.tick();
+        }
+        let sag = before - rig.position("cube").z;
+        assert!(
+            sag < if every > 1 { 0.009 } else { 1e-5 },
+            "{sag} m at {round_trip} s"
+        );
+        assert!((1e-4..0.3).contains(&-rig.forces.last().unwrap().z));
+    }
 }
 
 /// The refusal, if any, of two seconds of a path at 100 Hz.

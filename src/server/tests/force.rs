@@ -1,8 +1,9 @@
-//! Whatever happens to the scene or the server, force does not step.
+//! Tests that force does not step, whatever happens to the scene or the server.
+
+use tangere_proto::couple_response::Response;
+use tangere_proto::{DeviceState, Motion, Reason};
 
 use super::*;
-use crate::proto::couple_response::Response;
-use crate::proto::{DeviceState, Motion, Reason};
 
 /// The most that force may change in a millisecond, in N, under a hand that is still.
 const SMOOTH: f64 = 0.05;
@@ -140,11 +141,11 @@ fn a_rollback_latches_a_fault_until_the_client_clears_it() {
     // From here on the engine's reports are doctored to tell of one rollback.
     let run = |rig: &mut Rig, ticks| {
         let doctored = |_| {
-            let port = &rig.queues.ports[0].touch;
-            let touch = port.pop().unwrap();
-            port.force_push(crate::realtime::Touch {
+            let port = &rig.queues.ports[0].output;
+            let output = port.pop().unwrap();
+            port.force_push(tangere_engine::realtime::DeviceOutput {
                 rollbacks: 1,
-                ..touch
+                ..output
             });
             rig.hold(PRESSED, 1)
         };

@@ -1,11 +1,13 @@
-//! The engine, the mirror and sessions together, with no thread, no socket and a clock of their own.
-//! Every tick of every test here is checked to allocate and free nothing.
+//! Tests of the engine, the mirror and sessions together, on a simulated clock with no sockets.
+//! Every tick is checked to allocate and free nothing.
 
 mod closed_loop;
 mod declared;
 mod force;
+mod generations;
 mod overload;
 mod recorded;
+mod saving;
 mod ticks;
 mod tissue;
 mod workspace;
@@ -13,22 +15,24 @@ mod workspace;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tangere_engine::haptics::{Device, Order, RequestedGains};
+use tangere_engine::math::{Pose, Vector};
+use tangere_engine::realtime::{Change, Engine, Grab, Queues};
+use tangere_engine::test_support::heap_calls;
+use tangere_engine::world::Refusal;
+use tangere_proto::edit::Edit;
+use tangere_proto::{self as proto, Attach, DeviceSample, Feedback};
+use tangere_scene::scene::Scene;
+
 use super::catalog::Catalog;
-use super::declaration::Declaration;
-use super::draft::plan;
-use super::meshes::Meshes;
+use super::delay_study::SimulatedLink;
+use super::haptics::declaration::Declaration;
+use super::haptics::gains::{DeviceGains, HeldTool};
+use super::haptics::session::Session;
 use super::mirror::Mirror;
-use super::session::Session;
-use super::terms::{HeldTool, Terms};
-use crate::haptics::{Device, Order, Wishes};
-use crate::math::{Pose, Vector};
-use crate::proto::edit::Edit;
-use crate::proto::{self, Attach, DeviceSample, Feedback};
-use crate::realtime::{Change, Engine, Grab, Queues};
+use super::scene::edit_batch::plan;
+use super::scene::meshes::Meshes;
 use crate::recording::Recorder;
-use crate::scene::Scene;
-use crate::test_allocator::heap_calls;
-use crate::world::Refusal;
 
 const PERIOD: f64 = 0.001;
 const SCENE: &str = "version = 1
@@ -54,6 +58,8 @@ struct Rig {
     /// Every force sent so far.
     forces: Vec<Vector>,
     recorder: Option<Recorder>,
+    /// If present, the session is on its relay, and it ticks in place of `engine`.
+    link: Option<SimulatedLink>,
 }
 
 impl Rig {
@@ -76,6 +82,7 @@ impl Rig {
             sequence: 0,
             forces: Vec::new(),
             recorder: None,
+            link: None,
         };
         rig.tick();
         rig
@@ -91,6 +98,9 @@ impl Rig {
     }
 
     fn tick(&mut self) {
+        if let Some(link) = &mut self.link {
+            return link.tick_at(self.now);
+        }
         assert_eq!(heap_calls(|| self.engine.tick(self.now)), 0);
         if self.reading {
             self.mirror.catch_up(&self.queues);
@@ -124,7 +134,7 @@ impl Rig {
         next.revision = self.mirror.catalog.revision + 1;
         if let Some(recorder) = &self.recorder {
             recorder.note(
-                super::deck::note(Some(&self.mirror.catalog), &next),
+                super::recordings::store::note(Some(&self.mirror.catalog), &next),
                 &change,
             );
         }
@@ -136,15 +146,15 @@ impl Rig {
 
     fn edit(&mut self, edits: impl IntoIterator<Item = Edit>) -> Result<u64, Refusal> {
         let batch = Vec::from_iter(edits.into_iter().map(|it| proto::Edit { edit: Some(it) }));
-        let (next, change) = plan(
-            &self.mirror.catalog,
-            &Meshes::default(),
-            &[],
-            Default::default(),
-            &batch,
-        )
-        .unwrap();
-        self.change(next, change)
+        let poses = crate::server::scene::joints::BatchPoses::for_batch(&batch, &self.mirror);
+        match plan(&self.mirror.catalog, &Meshes::default(), poses, &batch) {
+            Ok((next, change)) => self.change(next, change),
+            // A new body that overlaps another too deeply for a fit never reaches the world.
+            Err(status) if status.message().contains("max_interference") => {
+                Err(Refusal::Crossed([tangere_engine::world::BodyId(0); 2]))
+            }
+            Err(status) => panic!("{status}"),
+        }
     }
 
     fn pause(&mut self, paused: bool) {
@@ -168,7 +178,7 @@ impl Rig {
             point: Some(Vector::zeros()),
             ends: None,
             order: Order::Second,
-            wishes: Wishes::default(),
+            requested: RequestedGains::default(),
             device: Device::LIGHTEST,
             mass: entry.model.mass,
             weight_compensation: 0.0,
@@ -223,8 +233,8 @@ fn declare(
 ) -> Session {
     let declared = Declaration::new(attach).unwrap();
     let tool = HeldTool::find(catalog, &catalog.tools[0].name).unwrap();
-    let terms = Terms::new(&declared, Some(tool), PERIOD);
-    Session::new(queues.clone(), seat, &declared, terms, now)
+    let device_gains = DeviceGains::new(&declared, Some(tool), PERIOD);
+    Session::new(queues.clone(), seat, &declared, device_gains, now)
 }
 
 fn at([x, y, z]: [f64; 3]) -> DeviceSample {

@@ -1,9 +1,10 @@
-//! Ticks that come late and far apart are not felt as drag.
+//! Tests that ticks which come late and far apart are not felt as drag.
 
 use std::f64::consts::TAU;
 
+use tangere_engine::math::{Rotation, Wrench, pose};
+
 use super::*;
-use crate::math::{Rotation, Wrench, pose};
 
 /// How many periods the next tick takes.
 type Lateness = fn(&mut fastrand::Rng) -> usize;
@@ -42,22 +43,47 @@ fn scene(tool: &str, body: &str, floor: f64) -> String {
     )
 }
 
-/// The times and wrenches of a hand that circles, and sways by `sway` radians. While a tick works,
-/// samples are answered from the tick before.
+/// A hand's pose at each time.
+type Path = fn(f64) -> Pose;
+
+/// What a hand feels that circles, and sways by `sway` radians.
 fn felt(scene: &str, sway: f64, lateness: Lateness) -> Vec<(f64, Wrench)> {
+    let turn = |time: f64| Rotation::new(spoke(1.3 * time).yzx() * (20.0 * sway));
+    felt_on(
+        scene,
+        (|time| pose(spoke(time), turn(time)), false),
+        lateness,
+    )
+}
+
+/// The times and wrenches of a hand on a path, which also grabs its tool if `grabs`. While a tick
+/// works, samples are answered from the tick before.
+fn felt_on(
+    scene: &str,
+    (path, mut grabs): (impl Fn(f64) -> Pose, bool),
+    lateness: Lateness,
+) -> Vec<(f64, Wrench)> {
     let mut rig = Rig::declaring(scene, &Attach::default());
     let (mut random, mut felt) = (fastrand::Rng::with_seed(1), Vec::new());
     while rig.now.as_secs_f64() < 5.0 {
+        if grabs && rig.now.as_secs_f64() > 1.0 {
+            // With no point, the spring is slack where the hand is.
+            let grab = Grab {
+                point: None,
+                ..rig.grab_of("cube")
+            };
+            rig.session.grab("cube".into(), grab);
+            grabs = false;
+        }
         rig.tick();
-        let mut result = rig.queues.ports[0].touch.pop();
+        let mut result = rig.queues.ports[0].output.pop();
         for left in (0..lateness(&mut random)).rev() {
             if let Some(touch) = result.take_if(|_| left == 0) {
-                rig.queues.ports[0].touch.force_push(touch);
+                rig.queues.ports[0].output.force_push(touch);
             }
             let time = rig.now.as_secs_f64() + PERIOD;
-            let turn = Rotation::new(spoke(1.3 * time).yzx() * (20.0 * sway));
             let sample = DeviceSample {
-                pose: Some(pose(spoke(time), turn).into()),
+                pose: Some(path(time).into()),
                 ..DeviceSample::default()
             };
             let feedback = rig.send(PERIOD, sample).unwrap();
@@ -115,13 +141,94 @@ fn a_lopsided_tool_keeps_its_weight_and_inertia_when_ticks_are_late() {
     }
 }
 
-#[test]
-fn a_stalled_tick_does_not_anchor_a_tool_that_slides() {
-    let scene = scene("order = 'second'", "mass = 0.05", -0.006);
-    for (lateness, most) in LATE.into_iter().zip([0.02, 0.02, 0.1, 0.15, 1.0, 1.0, 2.0]) {
-        let [force, _] = change(&scene, 0.0, lateness);
-        assert!(force < most, "{force} N");
+/// Asserts the most that late ticks change the force: at up to 3 periods, about 10, and 80 to 200.
+fn assert_change_under(scene: &str, hand: (Path, bool), most: [f64; 3]) {
+    let ordinary = felt_on(scene, hand, ON_TIME);
+    let forces = LATE.map(|lateness| {
+        let pairs = std::iter::zip(&ordinary, felt_on(scene, hand, lateness));
+        let changes = pairs.map(|(ordinary, late)| (late.1 - ordinary.1).force.norm());
+        changes.fold(0.0, f64::max)
+    });
+    println!("{forces:.3?} N");
+    for (force, class) in forces.into_iter().zip([0, 0, 1, 1, 2, 2, 2]) {
+        assert!(force < most[class], "{forces:?}");
     }
+}
+
+fn circling(time: f64) -> Pose {
+    pose(spoke(time), Rotation::identity())
+}
+
+/// To and fro at up to 0.31 m/s, round an upright axis 0.3 m away.
+fn swinging(time: f64) -> Pose {
+    let turn = Rotation::new(Vector::z() * (spoke(time).y / 0.3));
+    pose(turn * Vector::x() * 0.3 - Vector::x() * 0.25, turn)
+}
+
+#[test]
+fn a_tool_that_slides_is_felt_the_same_when_ticks_are_late() {
+    let scene = scene("order = 'second'", "mass = 0.05", -0.006);
+    assert_change_under(&scene, (circling, false), [0.02, 0.05, 0.1]);
+}
+
+#[test]
+fn a_door_is_felt_the_same_when_ticks_are_late() {
+    let door = "mass = 0.05
+        [[joint]]
+        name = 'hinge'
+        type = 'hinge'
+        parent = 'world'
+        child = 'cube'
+        anchor = [-0.25, 0, 0]
+        axis = [0, 0, 1]
+        stiffness = 2
+        damping = 0.05";
+    let scene = scene("order = 'second'", door, -1.0);
+    assert_change_under(&scene, (swinging, false), [0.03, 0.05, 0.15]);
+}
+
+#[test]
+fn a_tool_that_is_welded_to_a_body_is_felt_the_same_when_ticks_are_late() {
+    let welded = "mass = 0.01
+        [[body]]
+        name = 'other'
+        shape = { type = 'sphere', radius = 0.01 }
+        motion = 'dynamic'
+        mass = 0.04
+        position = [0.08, 0, 0.005]
+        [[joint]]
+        name = 'weld'
+        type = 'weld'
+        parent = 'cube'
+        child = 'other'";
+    let scene = scene("order = 'second'", welded, -1.0);
+    assert_change_under(&scene, (circling, false), [0.02, 0.05, 0.1]);
+}
+
+#[test]
+fn a_tool_that_two_springs_hold_is_felt_the_same_when_ticks_are_late() {
+    let scene = scene("order = 'second'", "mass = 0.05", -1.0);
+    assert_change_under(&scene, (circling, true), [0.05, 0.1, 0.15]);
+}
+
+#[test]
+fn a_tool_that_carries_a_loose_body_is_felt_the_same_when_ticks_are_late() {
+    let rider = "mass = 0.03
+        friction = 1
+        [[body]]
+        name = 'rider'
+        shape = { type = 'box', size = [0.016, 0.016, 0.004] }
+        motion = 'dynamic'
+        mass = 0.02
+        friction = 1
+        position = [0.05, 0, 0.01701]";
+    // It starts gently, so that the rider stays on.
+    let path: Path = |time| {
+        let phase = (time - 1.0).clamp(0.0, 1.0).powi(2) / 2.0 + (time - 2.0).max(0.0);
+        Pose::translation(0.0, 0.0, 0.005) * circling(phase)
+    };
+    let scene = scene("order = 'second'", rider, -1.0);
+    assert_change_under(&scene, (path, false), [0.03, 0.05, 0.1]);
 }
 
 #[test]
@@ -138,7 +245,7 @@ fn a_knock_soon_after_a_late_tick_is_felt_by_a_slow_device() {
         velocity = [0.5, 0, 0]";
     let scene = format!(
         "gravity = [0, 0, 0]\n{}",
-        scene("order = 'second'", ball, -1.0)
+        scene("order = 'second', stiffness = 580", ball, -1.0)
     );
     let [ordinary, late] = [false, true].map(|stalls| {
         let mut rig = Rig::declaring(&scene, &Attach::default());

@@ -1,11 +1,23 @@
-//! A recording may begin at any tick, costs that tick no allocation, and replays to the bit.
+//! A recording may begin at any tick, and costs that tick no allocation. Its own build replays it
+//! to the bit, and any other from its public messages.
 
 use std::fs::File;
 use std::path::Path;
 
+use tangere_engine::tissue::TissueJob;
+use tangere_proto::drive_body::Drive;
+
 use super::*;
 use crate::recording::{Reader, Replay, Study};
-use crate::server::deck::note;
+use crate::server::recordings::store::note;
+
+/// Waits for the writer with no tick, so that how quick it is does not change what happens.
+fn soon(is_done: impl Fn() -> bool) -> bool {
+    (0..1000).any(|_| {
+        std::thread::sleep(Duration::from_millis(2));
+        is_done()
+    })
+}
 
 impl Rig {
     /// The writer waits for `settle` before it does anything.
@@ -22,8 +34,7 @@ impl Rig {
     fn record(&mut self, path: &Path, position: [f64; 3]) {
         self.record_after(path, || {});
         self.hold(position, 1);
-        while !self.recorder.as_ref().unwrap().has_begun() {
-            std::thread::sleep(Duration::from_millis(20));
+        while !soon(|| self.recorder.as_ref().unwrap().has_begun()) {
             self.hold(position, 1);
         }
     }
@@ -32,9 +43,9 @@ impl Rig {
     fn stop_recording(&mut self) -> Option<String> {
         let recorder = self.recorder.take().unwrap();
         recorder.stop();
-        while recorder.is_running() {
+        self.tick();
+        while !soon(|| !recorder.is_running()) {
             self.tick();
-            std::thread::sleep(Duration::from_millis(2));
         }
         recorder.error().map(str::to_owned)
     }
@@ -58,13 +69,25 @@ impl Rig {
 }
 
 fn replayed(path: &Path) -> Replay {
-    let mut replay = Replay::new(Reader::open(path).unwrap()).unwrap();
+    replay_all(Reader::open(path).unwrap())
+}
+
+fn replay_all(reader: Reader) -> Replay {
+    let mut replay = Replay::new(reader, Default::default()).unwrap();
     while replay.advance().unwrap() {}
     replay
 }
 
+/// The farthest that any body strays at any tick, in m, when another build replays a recording.
+fn stray_in_another_build(path: &Path) -> f64 {
+    let mut reader = Reader::open(path).unwrap();
+    (reader.start.build, reader.start.exact) = ("another".to_owned(), Vec::new());
+    let divergence = replay_all(reader).divergence;
+    divergence.map_or(0.0, |it| it.farthest.0)
+}
+
 #[test]
-fn a_recording_begun_at_any_tick_replays_to_the_bit() {
+fn a_recording_begun_at_any_tick_replays_in_this_build_and_in_another() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for (seed, scene) in (1..).zip([
         SCENE,
@@ -82,20 +105,24 @@ fn a_recording_begun_at_any_tick_replays_to_the_bit() {
             // A zero with a sign, which protobuf's plain fields would lose.
             [home.x + 0.004 * sine, -0.0, home.z - 0.015 + 0.002 * cosine]
         };
+        // Parts fall beside the stack of cubes, whose toppling would magnify the last bits.
+        let aside = Vector::x() * if scene.contains("cube-6") { 0.12 } else { 0.0 };
         rig.hold(hand(0), 700);
         for stretch in 0..3 {
             rig.record(file.path(), hand(30 * stretch));
             for round in 30 * stretch..30 * (stretch + 1) {
                 rig.hold(hand(round), 5);
-                rig.meddle(&mut random, home);
+                rig.meddle(&mut random, home + aside);
             }
             let last = rig.mirror.counters.tick;
             assert_eq!(rig.stop_recording(), None);
             let replay = replayed(file.path());
             assert_eq!(replay.divergence, None, "scene {seed}, stretch {stretch}");
-            assert!(replay.reader.stage.tick >= last && !replay.reader.is_cut_short());
+            let stray = stray_in_another_build(file.path());
+            assert!(stray < 1e-3, "scene {seed}, stretch {stretch}: {stray} m");
+            assert!(replay.reader.scene.tick >= last && !replay.reader.is_cut_short());
             assert_eq!(
-                replay.reader.stage.bodies.len(),
+                replay.reader.scene.bodies.len(),
                 rig.mirror.catalog.bodies().count()
             );
         }
@@ -124,7 +151,7 @@ fn a_pile_too_large_for_the_first_room_is_recorded_all_the_same() {
     rig.hold(PRESSED, 3);
     assert_eq!(rig.stop_recording(), None);
     let replay = replayed(file.path());
-    assert!(replay.reader.start.exact.len() > (256 << 10) + 162 * (4 << 10));
+    assert!(replay.reader.start.exact.len() > (32 << 10) + 162 * (1 << 10));
     assert_eq!(replay.divergence, None);
 }
 
@@ -139,7 +166,7 @@ fn a_writer_that_stalls_ends_the_recording_and_not_the_force() {
     drop(resume);
     assert!(rig.stop_recording().unwrap().contains("faster disk"));
     let replay = replayed(file.path());
-    assert!(replay.divergence.is_none() && replay.reader.stage.seconds > 10.0);
+    assert!(replay.divergence.is_none() && replay.reader.scene.seconds > 10.0);
 }
 
 #[test]
@@ -181,34 +208,149 @@ const STORED: &str = concat!(
     "/tests/data/version-1/recording.mcap"
 );
 
-/// If this cannot take up the state, give each new field `#[serde(default)]`. Keep the file.
 #[test]
 fn a_recording_of_the_first_release_still_replays() {
     let replay = replayed(STORED.as_ref());
-    let bodies = &replay.reader.stage.bodies;
-    let cube = bodies.values().find(|it| it.body.name == "cube").unwrap();
-    // The physics may change, so the bits need not be the same. The floor must still hold.
+    // The physics may change, so the bits need not be the same.
+    let stray = replay.divergence.as_ref().map_or(0.0, |it| it.farthest.0);
+    assert!(stray < 1e-5, "{:?}", replay.divergence);
+    let bodies = &replay.reader.scene.bodies;
+    let cube = bodies.values().find(|it| it.entry.name == "cube").unwrap();
     let height = replay.state(cube).unwrap().pose.translation.z;
     assert!((height - 0.01001).abs() < 1e-5, "{height}");
 }
 
+/// A tool above a pad and beside a keep-out region, a geared motor, a conveyor and a loose part.
+const WORKSHOP: &str = "version = 1
+    body = [
+        { name = 'floor', shape = { type = 'plane', size = 10 }, friction = 0.5, position = [0, 0, -0.05] },
+        { name = 'cube', shape = { type = 'box', size = [0.02, 0.02, 0.02] }, motion = 'dynamic', position = [0, 0, 0.02] },
+        { name = 'wheel', shape = { type = 'box', size = [0.05, 0.01, 0.01] }, motion = 'dynamic', position = [1, 0, 0] },
+        { name = 'rack', shape = { type = 'box', size = [0.02, 0.02, 0.02] }, motion = 'dynamic', position = [1, 1, 0] },
+        { name = 'conveyor', shape = { type = 'sphere', radius = 0.01 }, motion = 'kinematic', position = [2, 0, 0] },
+        { name = 'ghost', shape = { type = 'sphere', radius = 0.05 }, position = [2, 0, 0] },
+        { name = 'loose', shape = { type = 'box', size = [0.02, 0.02, 0.02] }, motion = 'dynamic', friction = 0.5, position = [0, 1, -0.0399] },
+    ]
+    ignore = [{ bodies = ['conveyor', 'ghost'], when = 'always' }]
+    tool = [{ name = 'hand', body = 'cube', stiffness = 1000 }]
+    fixture = [{ name = 'wall', type = 'keep_out', region = { type = 'half_space', position = [0.012, 0, 0], normal = [-1, 0, 0] } }]
+    joint = [
+        { name = 'slide', type = 'slider', parent = 'world', child = 'rack', axis = [1, 0, 0], follows = { joint = 'axle', ratio = 0.01 } },
+        { name = 'axle', type = 'hinge', parent = 'world', child = 'wheel', axis = [0, 0, 1], motor_velocity = 20 },
+    ]
+    [[soft_body]]
+    name = 'pad'
+    shape = { type = 'box', size = [0.05, 0.05, 0.05] }
+    resolution = 2
+    position = [0, 0, -0.017]
+    young_modulus = 10000
+    pin = [{ min = [-1, -1, -1], max = [1, 1, -0.04] }]";
+
 #[test]
-#[ignore = "it makes the stored recording, which only a new format version needs"]
-fn store_a_recording_with_contacts_a_grab_and_changes() {
-    let mut rig = Rig::pressing();
-    rig.edit([part("part", [0.1, 0.0, 0.0101]), tune(900.0, 1.0)])
-        .unwrap();
-    rig.grab("part");
-    rig.hold(PRESSED, 50);
-    rig.record(STORED.as_ref(), PRESSED);
-    rig.pause(true);
-    rig.pause(false);
+fn another_build_replays_joints_tissue_fixtures_grabs_gains_and_every_edit() {
+    let device = Some(proto::Device {
+        max_stiffness: Some(300.0),
+        ..Default::default()
+    });
+    let weak = Attach {
+        device,
+        ..Attach::default()
+    };
+    let (mut rig, file) = (
+        Rig::declaring(WORKSHOP, &weak),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    rig.queues.jobs_back.force_push(TissueJob::new());
+    let press = |rig: &mut Rig, y: f64, ticks: usize| {
+        for _ in 0..ticks {
+            rig.hold([0.006, y, 0.014], 1);
+            if let Some(mut job) = rig.queues.jobs_out.pop() {
+                job.run();
+                rig.queues.jobs_back.force_push(job);
+            }
+        }
+    };
+    let drive = |drive| {
+        Edit::DriveBody(proto::DriveBody {
+            body: "conveyor".into(),
+            drive: Some(drive),
+        })
+    };
+    let load = |newtons: f64| {
+        let (body, force) = ("loose".into(), Some((Vector::y() * newtons).into()));
+        Edit::ApplyWrench(proto::ApplyWrench {
+            body,
+            wrench: Some(proto::Wrench {
+                force,
+                torque: None,
+            }),
+        })
+    };
+    let pose = Some(Pose::translation(2.1, 0.0, 0.0).into());
+    rig.edit([
+        drive(Drive::Target(proto::Target { pose, seconds: 2.0 })),
+        load(0.3),
+    ])
+    .unwrap();
+    rig.grab("loose");
+    press(&mut rig, 0.0, 900);
+    // The tool is against the region and in the pad, and its grab is stretched.
+    assert!((rig.position("cube").x - 0.002).abs() < 1e-4 && rig.position("cube").z > 0.0145);
+
+    rig.record(file.path(), [0.006, 0.0, 0.014]);
+    rig.hold([0.006, 0.0, 0.014], 19);
+    press(&mut rig, 0.002, 100);
+    let velocity = Drive::Velocity(proto::Twist {
+        linear: Some(Vector::z().into()),
+        angular: None,
+    });
+    let motor = Some(proto::Motor {
+        velocity: Some(-5.0),
+        ..Default::default()
+    });
+    let material = Some(proto::Material {
+        friction: Some(0.0),
+        ..Default::default()
+    });
+    let Edit::AddBody(spare) = part("spare", [3.0, 0.0, 0.5]) else {
+        unreachable!()
+    };
+    for edit in [
+        drive(velocity),
+        load(-0.5),
+        tune(200.0, 2.0),
+        Edit::DriveJoint(proto::DriveJoint {
+            joint: "axle".into(),
+            motor,
+            ..Default::default()
+        }),
+        Edit::RemoveJoint(proto::RemoveJoint {
+            joint: "slide".into(),
+        }),
+        Edit::SetMaterial(proto::SetMaterial {
+            body: "loose".into(),
+            material,
+        }),
+        Edit::SetGravity(proto::SetGravity {
+            gravity: Some((Vector::z() * -3.0).into()),
+        }),
+        // A tool stays where it is left, and any other body would fall.
+        Edit::AddBody(proto::AddBody {
+            tool: Some(proto::Order::Second.into()),
+            ..spare
+        }),
+        Edit::RemoveFixture(proto::RemoveFixture {
+            fixture: "wall".into(),
+        }),
+        put("cube", [0.0, 0.0, 0.02]),
+    ] {
+        rig.edit([edit]).unwrap();
+        press(&mut rig, 0.002, 30);
+    }
     rig.reset();
-    rig.edit([part("other", [0.2, 0.0, 0.1]), tune(800.0, 0.0)])
-        .unwrap();
-    rig.edit([put("other", [0.0; 3])]).unwrap_err();
-    rig.edit([remove("other")]).unwrap();
-    rig.edit([put("cube", [0.0, 0.0, 0.01001])]).unwrap();
-    rig.hold(PRESSED, 5);
+    press(&mut rig, 0.0, 200);
     assert_eq!(rig.stop_recording(), None);
+    assert_eq!(replayed(file.path()).divergence, None);
+    let stray = stray_in_another_build(file.path());
+    assert!(stray < 1e-5, "{stray} m");
 }

@@ -1,7 +1,8 @@
-//! What a tick takes in and gives out.
+//! Tests of a tick's inputs and outputs.
+
+use tangere_proto::Motion;
 
 use super::*;
-use crate::proto::Motion;
 
 /// Edits, grabs, pauses and resets at random while the hand stirs, and gives where the bodies
 /// end and every force.
@@ -89,7 +90,7 @@ fn a_mirror_that_fell_behind_is_made_whole_and_knows_of_the_gap() {
     rig.edit((0..100).map(row)).unwrap();
     rig.reading = false;
     (0..1000).for_each(|_| rig.tick());
-    assert!(rig.queues.journal.is_full());
+    assert!(rig.queues.change_log.is_full());
     rig.reading = true;
     (0..2).for_each(|_| rig.tick());
     assert_eq!((rig.mirror.counters.tick, rig.mirror.gap), (1004, 1004));
@@ -97,12 +98,12 @@ fn a_mirror_that_fell_behind_is_made_whole_and_knows_of_the_gap() {
 }
 
 #[test]
-fn sleeping_and_fixed_bodies_put_nothing_in_the_journal() {
+fn sleeping_and_fixed_bodies_put_nothing_in_the_change_log() {
     let mut rig = Rig::new();
     let records = |rig: &mut Rig| {
         (0..2000).for_each(|_| rig.tick());
         rig.engine.tick(rig.now);
-        rig.queues.journal.len()
+        rig.queues.change_log.len()
     };
     let alone = records(&mut rig);
     for row in 1..=20 {

@@ -1,7 +1,8 @@
-//! Tissue behind a real engine and session, on a clock of the test's own.
+//! Tests of tissue behind a real engine and session, on a simulated clock.
+
+use tangere_engine::tissue::TissueJob;
 
 use super::*;
-use crate::tissue::Errand;
 
 const PAD: &str = "version = 1
     gravity = [0, 0, 0]
@@ -20,16 +21,16 @@ const PAD: &str = "version = 1
 fn the_force_has_no_steps_however_late_the_tissue_answers() {
     for longest in [1, 30, 120] {
         let mut rig = Rig::declaring(PAD, &Attach::default());
-        rig.queues.errands_back.force_push(Errand::new());
+        rig.queues.jobs_back.force_push(TissueJob::new());
         let (mut random, mut due) = (fastrand::Rng::with_seed(longest), 0);
         for tick in 0..4500 {
             let depth = 0.004 * (tick as f64 / 1000.0 - 1.0).clamp(0.0, 1.0);
             rig.hold([0.0, 0.0, 0.01 - depth], 1);
             if tick >= due
-                && let Some(mut errand) = rig.queues.errands_out.pop()
+                && let Some(mut job) = rig.queues.jobs_out.pop()
             {
-                errand.run();
-                rig.queues.errands_back.force_push(errand);
+                job.run();
+                rig.queues.jobs_back.force_push(job);
                 due = tick + random.u64(0..longest);
             }
         }

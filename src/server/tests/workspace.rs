@@ -1,9 +1,10 @@
-//! Base, scale, clutch, re-centring, trackers and admittance.
+//! Tests of base, scale, clutch, re-centring, trackers and admittance.
+
+use tangere_engine::math::{Twist, Wrench, pose};
+use tangere_proto::{DeviceModel, DeviceState, PoseMode, Reason, Recentre, Workspace};
 
 use super::declared::{askew, felt, of_model};
 use super::*;
-use crate::math::{Twist, Wrench, pose};
-use crate::proto::{DeviceModel, DeviceState, PoseMode, Reason, Recentre, Workspace};
 
 fn placed(workspace: Workspace) -> Attach {
     Attach {
@@ -63,7 +64,7 @@ fn work_at_the_hand_is_a_fixed_multiple_of_work_in_the_scene() {
                 linear: shift,
                 angular: turn,
             };
-            let moved = crate::haptics::Hand {
+            let moved = tangere_engine::haptics::Hand {
                 pose: device,
                 velocity: nudge,
             }
@@ -118,6 +119,8 @@ fn recentring_glides_to_the_new_place_and_back_with_no_jump() {
             assert!((now - std::mem::replace(&mut last, now)).norm() < 2e-4);
         }
         assert_same(&last.into(), &target.unwrap_or(home));
+        // Force ramps in once the tool is there.
+        rig.hold(PRESSED, 300);
     }
     rig.assert_force(PRESSING);
     rig.assert_no_step_over(0.02);

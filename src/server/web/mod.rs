@@ -16,6 +16,9 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
+pub(crate) use page::page_missing;
+pub(crate) use site::HostName;
+use site::Site;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_stream::StreamExt;
@@ -26,16 +29,12 @@ use tonic::{Code, Status};
 use tonic_web::GrpcWebLayer;
 use tower_layer::Layer;
 
-pub(crate) use page::page_missing;
-pub(crate) use site::HostName;
-use site::Site;
-
 use super::access::{Gate, Guarded, Peer};
-use super::listen::Listener;
-use super::socket::Socket;
-use super::start::take_place;
-use super::{Address, Options, Shared, StartError, metrics};
-use crate::realtime::{Placement, Role};
+use super::monitor::metrics;
+use super::transport::listen::Listener;
+use super::transport::socket::Socket;
+use super::{Address, Options, Shared, StartError};
+use crate::threads::{Placement, Role};
 
 /// How long a connection may take over a request's head, or stand idle.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
@@ -65,7 +64,7 @@ pub(super) struct Web {
 }
 
 /// What every connection has in common.
-struct Front {
+struct WebState {
     shared: Arc<Shared>,
     api: Guarded<Routes>,
     site: Site,
@@ -108,7 +107,7 @@ impl Web {
             self.listener.incoming(&["http/1.1"], runtime.handle())?
         };
         let (open, mut closed) = mpsc::channel(1);
-        let front = Arc::new(Front {
+        let front = Arc::new(WebState {
             shared: shared.clone(),
             api: shared.gate.guard(routes.prepare()),
             site: self.site,
@@ -117,7 +116,7 @@ impl Web {
         let serving = async move {
             loop {
                 tokio::select! {
-                    Some(socket) = sockets.next() => tokio::spawn(front.clone().converse(socket)),
+                    Some(socket) = sockets.next() => tokio::spawn(front.clone().serve_connection(socket)),
                     () = front.shared.stopped() => break,
                 };
             }
@@ -126,14 +125,14 @@ impl Web {
         };
         let placement = placement.clone();
         thread::Builder::new().name("web".into()).spawn(move || {
-            take_place(&placement, Role::Ordinary);
+            placement.enter(Role::Ordinary);
             runtime.block_on(serving);
         })
     }
 }
 
-impl Front {
-    async fn converse(self: Arc<Self>, socket: Socket) {
+impl WebState {
+    async fn serve_connection(self: Arc<Self>, socket: Socket) {
         let peer = socket.peer();
         let answer = |request: hyper::Request<Incoming>| async {
             let mut response = self.answer(request.map(Body::new), &peer).await;

@@ -1,4 +1,4 @@
-//! Keeps other sites' pages from calling this server through a visitor's browser.
+//! Checks `Host` and `Origin`, so that other sites cannot call this server through a browser.
 
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -7,8 +7,8 @@ use hyper::HeaderMap;
 use hyper::header::{HOST, ORIGIN};
 use hyper::http::uri::Authority;
 use serde::Deserialize;
+use tangere_scene::import::quoted;
 
-use crate::import::quoted;
 use crate::server::Address;
 
 /// A name that the server answers to, in lower case.

@@ -87,10 +87,10 @@ pub(super) fn accept(
             .max_message_size(Some(MAX_MESSAGE_BYTES));
         let socket = Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(limits));
         let (mut outgoing, incoming) = socket.await.split();
-        let mut hearing = pin!(hear(incoming, requests));
+        let mut hearing = pin!(forward_requests(incoming, requests));
         let telling = async {
             let Ok(response) = api.call(call).await;
-            let status = tell(&mut outgoing, response).await?;
+            let status = forward_replies(&mut outgoing, response).await?;
             let status =
                 serde_json::json!({"code": status.code() as i32, "message": status.message()});
             send(&mut outgoing, Message::text(status.to_string())).await?;
@@ -105,7 +105,7 @@ pub(super) fn accept(
 }
 
 /// Passes requests on until the client has gone. Those that the call no longer wants are dropped.
-async fn hear(mut incoming: SplitStream<Socket>, requests: Requests) {
+async fn forward_requests(mut incoming: SplitStream<Socket>, requests: Requests) {
     let mut requests = Some(requests);
     while let Some(message) = incoming.next().await {
         match (message, &requests) {
@@ -136,7 +136,10 @@ async fn hear(mut incoming: SplitStream<Socket>, requests: Requests) {
 }
 
 /// Sends each reply, and gives the call's status. Nothing if the client has gone.
-async fn tell(outgoing: &mut SplitSink<Socket, Message>, response: Response) -> Option<Status> {
+async fn forward_replies(
+    outgoing: &mut SplitSink<Socket, Message>,
+    response: Response,
+) -> Option<Status> {
     if let Some(refusal) = Status::from_header_map(response.headers()) {
         return Some(refusal);
     }

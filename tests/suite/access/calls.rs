@@ -11,8 +11,7 @@ use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
-use super::{MUTUAL_TLS, ROLES, STATUS, TLS, TOKENS};
-use super::{call, descriptors, secured, serve, token};
+use super::{MUTUAL_TLS, ROLES, STATUS, TLS, TOKENS, call, descriptors, secured, serve, token};
 use crate::harness::served::{Served, assert_refused};
 
 /// The path of each call, ours and the standard ones, with the rank of the role that the manual
@@ -24,7 +23,7 @@ pub(super) fn every_call() -> Vec<(String, usize)> {
         tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
     ];
     let standard = standard.map(|bytes| FileDescriptorSet::decode(bytes).unwrap());
-    let manual = include_str!("../../../docs/security.md");
+    let manual = include_str!("../../../docs/reference/security.md");
     let row = |role| (manual.lines()).find(|line| line.starts_with(&format!("| `{role}` |")));
     let rows = ROLES.map(|role| row(role).unwrap());
     let mut calls = Vec::new();
@@ -34,7 +33,8 @@ pub(super) fn every_call() -> Vec<(String, usize)> {
                 let (service, method) = (service.name(), method.name());
                 let name = format!("`{service}.{method}`");
                 let rank = rows.iter().position(|row| row.contains(&name));
-                let rank = rank.unwrap_or_else(|| panic!("docs/security.md gives {name} no role"));
+                let rank = rank
+                    .unwrap_or_else(|| panic!("docs/reference/security.md gives {name} no role"));
                 calls.push((format!("/{}.{service}/{method}", file.package()), rank));
             }
         }

@@ -121,6 +121,33 @@ async fn a_revoked_token_loses_its_tool_and_a_restored_one_gets_it_back() {
     eventually(async || next_event().filter(|it| matches!(it, Event::Reconnected(_)))).await;
 }
 
+#[tokio::test]
+async fn a_token_holds_only_its_own_tools_and_only_until_it_expires() {
+    let folder = keyed();
+    let make = |flags: &str| folder.run(&format!("token {flags} --role touch {TOKENS}"));
+    make("vague --expires-in 30").refused(&["with its unit"]);
+    let [ours, theirs, old] = [
+        "ours --tool hand --expires-in 30d",
+        "theirs --tool crane",
+        "old --expires-in 0s",
+    ]
+    .map(|flags| make(flags).succeeded().stdout);
+    let served = start(
+        folder,
+        &format!("serve scene.toml --listen 127.0.0.1:0 {TOKENS}"),
+    )
+    .await;
+    let connect = |token: &str| {
+        Attach::tool("hand").connect_with(&served.address, &Credentials::new().token(token.trim()))
+    };
+    assert_mentions(
+        &connect(&theirs).unwrap_err().to_string(),
+        &["nothing but `crane`"],
+    );
+    assert_mentions(&connect(&old).unwrap_err().to_string(), &["expired"]);
+    connect(&ours).unwrap();
+}
+
 #[test]
 fn help_offers_credentials_wherever_there_is_a_link_and_shows_no_secret() {
     let folder = Folder::new();

@@ -11,8 +11,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
 use super::calls::{assert_tokens_rule, every_call};
-use super::{MUTUAL_TLS, ROLES, STATUS, TLS, TOKENS};
-use super::{call, keyed, secured, serve, start, token};
+use super::{MUTUAL_TLS, ROLES, STATUS, TLS, TOKENS, call, keyed, secured, serve, start, token};
 use crate::harness::assert_mentions;
 use crate::harness::served::{PATIENCE, PRESSED, Served, eventually};
 

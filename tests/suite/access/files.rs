@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use tonic::Code;
 
-use super::{STATUS, TLS, TOKENS, WATCH};
-use super::{call, certify, drain, keyed, secured, serve, start, token};
+use super::{
+    STATUS, TLS, TOKENS, WATCH, call, certify, drain, keyed, secured, serve, start, token,
+};
 use crate::harness::served::assert_refused;
 use crate::harness::utf16;
 

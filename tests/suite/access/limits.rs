@@ -38,6 +38,41 @@ async fn open_calls_are_counted_for_each_token_over_all_its_connections() {
 }
 
 #[tokio::test]
+async fn one_token_cannot_take_every_place() {
+    let served = serve(TOKENS).await;
+    let [greedy, other] = ["touch", "edit"].map(|role| token(&served, role));
+    let couple = async |token| {
+        let messages = tokio_stream::once(asking(Request::Attach(Attach::default())));
+        let samples = tokio_stream::iter(1..).throttle(std::time::Duration::from_millis(100));
+        let samples = samples.map(|sequence| {
+            asking(Request::Sample(DeviceSample {
+                sequence,
+                pose: at(REST),
+                ..Default::default()
+            }))
+        });
+        let mut call = open(&served.channel, COUPLE, token, messages.chain(samples)).await?;
+        call.message().await.map(|_| call)
+    };
+    let mut held = Vec::new();
+    for _ in 0..12 {
+        held.push(couple(&greedy).await.unwrap());
+    }
+    for _ in 0..48 {
+        held.push(call(&served.channel, WATCH, &greedy).await.unwrap());
+    }
+    let watch = call(&served.channel, WATCH, &greedy).await;
+    assert_refused(watch, Code::ResourceExhausted, &["48 of the server's 64"]);
+    assert_refused(
+        couple(&greedy).await,
+        Code::ResourceExhausted,
+        &["12 of the server's 16"],
+    );
+    call(&served.channel, WATCH, &other).await.unwrap();
+    couple(&other).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_flood_of_calls_gains_nothing_by_reconnecting() {
     let began = Instant::now();
     let served = serve(&format!("{TOKENS} --max-calls-per-second 2")).await;
@@ -91,11 +126,11 @@ async fn a_message_that_is_too_large_is_refused() {
     let call = open(&served.channel, COUPLE, "", tokio_stream::once(attach));
     assert_refused(drain(call.await).await, Code::OutOfRange, &["4096"]);
     let chunk = tokio_stream::once(MeshChunk {
-        data: vec![0; 4 << 20],
+        data: vec![0; (4 << 20) + 4096],
         ..MeshChunk::default()
     });
     let call = open(&served.channel, "/tangere.v1.Scene/UploadMesh", "", chunk);
-    assert_refused(call.await, Code::OutOfRange, &["4194304"]);
+    assert_refused(call.await, Code::OutOfRange, &["4198400"]);
     served.status().await;
 }
 
@@ -130,4 +165,54 @@ async fn idle_connections_make_way_and_busy_ones_never_do() {
     }
     watches.pop();
     eventually(async || watch().await.ok()).await;
+}
+
+#[tokio::test]
+async fn a_revoked_token_gives_up_its_places_though_it_neither_reads_nor_sends() {
+    let served = serve(TOKENS).await;
+    let [goes, stays] = ["edit", "watch"].map(|role| token(&served, role));
+    // With no window, nothing can be sent to this client.
+    let deaf = served
+        .endpoint()
+        .initial_stream_window_size(1)
+        .connect_lazy();
+    let mut unread = Vec::new();
+    for _ in 0..48 {
+        unread.push(call(&deaf, WATCH, &goes).await.unwrap());
+    }
+    let mut watches = Vec::new();
+    for _ in 0..16 {
+        watches.push(call(&served.channel, WATCH, &stays).await.unwrap());
+    }
+    let refused = call(&served.channel, WATCH, &stays).await;
+    assert_refused(refused, Code::ResourceExhausted, &["64 watches"]);
+    let silence = tokio_stream::pending::<MeshChunk>();
+    let upload = open(
+        &served.channel,
+        "/tangere.v1.Scene/UploadMesh",
+        &goes,
+        silence,
+    );
+    let revoking = async {
+        let tokens = served.folder.read("tokens.toml");
+        let rest = tokens.rsplit_once("[[token]]").unwrap().0;
+        served.folder.write("tokens.toml", rest);
+    };
+    let (upload, ()) = tokio::join!(upload, revoking);
+    assert_refused(drain(upload).await, Code::Unauthenticated, &["revoked"]);
+    for _ in 16..48 {
+        watches.push(eventually(async || call(&served.channel, WATCH, &stays).await.ok()).await);
+    }
+    assert_refused(
+        drain(Ok(unread.remove(0))).await,
+        Code::Unauthenticated,
+        &["revoked"],
+    );
+
+    std::fs::remove_file(served.folder.path("tokens.toml")).unwrap();
+    assert_refused(
+        drain(Ok(watches.remove(0))).await,
+        Code::Unauthenticated,
+        &["revoked"],
+    );
 }

@@ -112,5 +112,5 @@ async fn drain(call: Result<Streaming<()>, Status>) -> Result<(), Status> {
 }
 
 fn descriptors() -> FileDescriptorSet {
-    FileDescriptorSet::decode(&tonic::include_file_descriptor_set!("descriptors")[..]).unwrap()
+    FileDescriptorSet::decode(tangere_proto::DESCRIPTORS).unwrap()
 }

@@ -5,10 +5,11 @@ mod stand_ins;
 
 use std::net::TcpListener;
 
-use crate::harness::served::{Served, eventually};
-use crate::harness::{Folder, assert_mentions};
 use rig::Vendor::{self, ForceDimension, Haply, OpenHaptics};
 use rig::{Bridge, Hand};
+
+use crate::harness::served::{Served, eventually};
+use crate::harness::{Folder, assert_mentions};
 
 const VENDORS: [Vendor; 3] = [ForceDimension, OpenHaptics, Haply];
 
@@ -297,6 +298,45 @@ async fn the_preset_follows_the_model_and_an_unknown_one_must_be_chosen() {
     }
 }
 
+#[tokio::test]
+async fn a_declared_mass_damping_and_resolution_raise_the_derived_stiffness() {
+    let served = Served::start(&CORNER.replace("\nstiffness = 10\ndamping = 0", "")).await;
+    let mut stiffnesses = Vec::new();
+    for flags in ["", "--mass 0.5 --damping 5 --resolution 1e-5"] {
+        let mut bridge = Bridge::with(ForceDimension, "omega.3", "ready", &served, flags);
+        bridge.says(" N/m").await;
+        let output = bridge.output();
+        let before = output.split_once(" N/m").unwrap().0;
+        stiffnesses.push(before.rsplit(' ').next().unwrap().parse::<f64>().unwrap());
+        bridge.signal("INT");
+        bridge.ends().await.succeeded();
+        eventually(async || (!served.describe().await.tools[0].held).then_some(())).await;
+    }
+    assert!(stiffnesses[1] > 2.0 * stiffnesses[0], "{stiffnesses:?}");
+}
+
+#[test]
+fn the_newest_library_of_an_unpacked_sdk_is_found_by_its_folder() {
+    let folder = Folder::new();
+    ForceDimension.install(&folder, "omega.3", "ready");
+    std::fs::create_dir(folder.path("sdk")).unwrap();
+    folder.write("sdk/libdhd.so.3.9.1", "no library");
+    std::fs::copy(
+        stand_ins::library("dhd"),
+        folder.path("sdk/libdhd.so.3.17.6"),
+    )
+    .unwrap();
+    for (flags, path) in [("--library sdk", ""), ("", "absent:sdk")] {
+        let mut command = folder.command(&format!("device dhd --server unix:none {flags}"));
+        let said = command
+            .env("LD_LIBRARY_PATH", path)
+            .output()
+            .unwrap()
+            .stderr;
+        assert_mentions(&String::from_utf8(said).unwrap(), &["tangere serve"]);
+    }
+}
+
 #[test]
 fn what_is_missing_is_named_with_what_to_install_or_start() {
     let run = |folder: &Folder, device: &str| folder.run(&format!("{device} --server unix:none"));
@@ -334,6 +374,36 @@ fn what_is_missing_is_named_with_what_to_install_or_start() {
             assert_eq!(outcome.status, Some(1));
             assert_mentions(&outcome.stderr, &[remedy]);
             assert!(!folder.read("log").contains("force on"));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_gripper_or_else_a_button_closes_the_tools_jaws() {
+    // The finger stops halfway, as on a part.
+    let jaws = "gripper = [{ joint = 'grip', closed = -0.01, open = 0 }]
+        [[body]]\nname = 'finger'\nshape = { type = 'sphere', radius = 0.005 }\nmotion = 'dynamic'\nposition = [0, 0, 0.1]
+        [[joint]]\nname = 'grip'\ntype = 'slider'\nparent = 'cube'\nchild = 'finger'\nlimits = [-0.005, 0]";
+    let scene = CORNER.replace("stiffness = 10\n", "stiffness = 200\n") + jaws;
+    for vendor in VENDORS {
+        let served = Served::start(&scene).await;
+        let mut bridge = Bridge::start(vendor, &served, "");
+        bridge.says("enabled").await;
+        let closing = if vendor == ForceDimension { 4 } else { 2 };
+        for (buttons, position) in [(closing, -0.005), (0, 0.0)] {
+            bridge.hold(Hand {
+                buttons,
+                ..Hand::REST
+            });
+            eventually(async || {
+                let state = served.describe().await.joints.remove(0).state?;
+                ((state.axes[0].position - position).abs() < 1e-4).then_some(())
+            })
+            .await;
+            let is_felt = |it: &mut Bridge| it.events.iter().any(|it| it == "grasp felt");
+            bridge
+                .until("grasp", |it| is_felt(it) == (vendor == ForceDimension))
+                .await;
         }
     }
 }

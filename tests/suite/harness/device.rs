@@ -11,8 +11,8 @@ use super::proto::couple_request::Request;
 use super::proto::couple_response::Response;
 use super::proto::haptics_client::HapticsClient;
 use super::proto::{
-    Attach, Attached, CoupleRequest, CoupleResponse, DeviceSample, DeviceState, Feedback, at,
-    distance,
+    Attach, Attached, CoupleRequest, CoupleResponse, DeviceSample, DeviceState, Feedback,
+    ReadFeedback, at, distance,
 };
 use super::served::{PATIENCE, Served};
 
@@ -77,7 +77,8 @@ impl Device {
             sequence: self.sequence,
             pose: at(position),
             acknowledged: self.read,
-            // Or a loaded machine would lower the gains.
+            // Without these two, a loaded machine would lower the gains.
+            time_seconds: Some(self.sequence as f64 * 0.001),
             round_trip_seconds: Some(0.001),
             ..DeviceSample::default()
         }));

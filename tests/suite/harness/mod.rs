@@ -42,6 +42,7 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tangere"));
         command
             .args(arguments.split_whitespace())
+            .env("TANGERE_CACHE", "")
             .current_dir(self.0.path());
         command
     }

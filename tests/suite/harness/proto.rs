@@ -1,12 +1,6 @@
 //! The messages of `proto/`, and short ways to write and read them.
 
-pub use generated::*;
-
-// Generated code has both ends of every call, and variants of very different sizes.
-#[allow(dead_code, clippy::large_enum_variant, clippy::enum_variant_names)]
-mod generated {
-    tonic::include_proto!("tangere.v1");
-}
+pub use tangere_proto::*;
 
 pub fn vector([x, y, z]: [f64; 3]) -> Option<Vector3> {
     Some(Vector3 { x, y, z })
@@ -41,12 +35,17 @@ pub fn assert_near(found: [f64; 3], wanted: [f64; 3], tolerance: f64) {
     );
 }
 
-impl Feedback {
-    pub fn force(&self) -> [f64; 3] {
+pub trait ReadFeedback {
+    fn force(&self) -> [f64; 3];
+    fn says(&self, reason: Reason) -> bool;
+}
+
+impl ReadFeedback for Feedback {
+    fn force(&self) -> [f64; 3] {
         parts(self.wrench.unwrap().force)
     }
 
-    pub fn says(&self, reason: Reason) -> bool {
+    fn says(&self, reason: Reason) -> bool {
         self.reasons().any(|it| it == reason)
     }
 }

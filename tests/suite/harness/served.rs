@@ -198,6 +198,7 @@ impl Served {
             format: format.to_owned(),
             units: units.to_owned(),
             data: data.to_vec(),
+            ..Default::default()
         };
         let chunks = tokio_stream::iter(Vec::from_iter(file.chunks(1000).map(chunk)));
         Ok(self.scene().upload_mesh(chunks).await?.into_inner())

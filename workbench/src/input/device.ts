@@ -13,6 +13,10 @@ import type { News, Order } from "./orders";
 const FREQUENCY = 40;
 /** In N/m. A light body still needs the strength to push others. */
 const LEAST_STIFFNESS = 200;
+/** The least that the server takes, in N/m. */
+const SLACKEST = 1e-6;
+/** Tells this page's devices from those of another. */
+const PAGE = Math.random().toString(36).slice(2, 6);
 
 export interface Grip extends Hand {
   readonly part: Part;
@@ -50,16 +54,20 @@ export class Device {
     const radius = (part.surface?.bounds.getSize(new Vector3()).length() ?? 0) / 2;
     const style = this.styleFor(part, turning);
     const gains = {
-      stiffness: style === "turn" ? 0 : stiffness,
+      stiffness: style === "turn" ? SLACKEST : stiffness,
       angularStiffness: style === "point" ? 0 : stiffness * radius ** 2,
     };
-    const massless = this.bench.live.mechanismOf(part).some((link) => link.massless);
+    const massless = [part, ...this.bench.live.mechanismOf(part)].some(
+      (it) => it.massless === true || it.facts?.home,
+    );
+    // A tool's spring acts at its origin, which will not do if that is far from the part.
+    const isCentred = pivotOf(part).length() <= 1.01 * radius;
     this.order({
       kind: "hold",
       serial: ++this.serial,
       entrance,
-      label: this.label,
-      tool: style === "whole" ? (part.tool ?? "") : "",
+      label: `${this.label} (${[this.bench.list?.caller, PAGE].filter(Boolean).join(", ")})`,
+      tool: style === "whole" && isCentred ? (part.tool ?? "") : "",
       grab: {
         body: part.name,
         point: plainPoint(style === "point" ? point : pivotOf(part)),

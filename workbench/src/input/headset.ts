@@ -19,6 +19,7 @@ import { matrix, plainPoint, position, relative, rotation } from "../stage/pose"
 import { HAND_COLOUR } from "../view/overlay";
 import type { View } from "../view/view";
 import { Device } from "./device";
+import { vibrate } from "./vibrate";
 
 /** The diagonal that the scene is shown at, in m of the room. */
 const SHOWN_SIZE = 0.7;
@@ -30,7 +31,6 @@ const REACH_BACK = 0.05;
 const FULL_STRETCH = 0.05;
 /** About the stiffness that a tracker is given, in N/m. */
 const USUAL_STIFFNESS = 500;
-const PULSE_MILLISECONDS = 40;
 
 class Controller {
   private gamepad: Gamepad | undefined;
@@ -65,8 +65,7 @@ class Controller {
     const full = USUAL_STIFFNESS * FULL_STRETCH * this.view.room.scale.x;
     const force = this.bench.live.forceOn(grip.body).length();
     // The root makes a light touch felt.
-    if (force > 0)
-      void this.gamepad?.hapticActuators[0]?.pulse(Math.min(1, Math.sqrt(force / full)), PULSE_MILLISECONDS);
+    if (force > 0 && this.gamepad) vibrate(this.gamepad, Math.min(1, Math.sqrt(force / full)));
   }
 
   private take(): void {

@@ -94,7 +94,9 @@ export class Mouse {
 
   private up(event: PointerEvent): void {
     if (this.press?.pointer !== event.pointerId) return;
-    if (!this.press.dragged && !this.press.secondary) this.bench.select(this.press.hit?.part.name ?? "");
+    const { dragged, secondary, hit } = this.press;
+    if (!dragged && hit && (event.ctrlKey || event.metaKey)) this.bench.toggle(hit.part.name);
+    else if (!dragged && !secondary) this.bench.select(hit?.part.name ?? "");
     this.letGo();
   }
 
@@ -174,7 +176,7 @@ export class Mouse {
   }
 
   private canMove(part: Part): boolean {
-    return part.motion === Motion.DYNAMIC && !this.bench.playback && this.bench.live.connected;
+    return part.motion === Motion.DYNAMIC && !this.bench.playback && this.bench.may("touch");
   }
 
   private turns(keys: MouseEvent | KeyboardEvent, secondary: boolean): boolean {

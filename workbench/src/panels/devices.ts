@@ -32,6 +32,8 @@ const REASONS: Partial<Record<Reason, string>> = {
   [Reason.SCENE_CHANGED]: "an edit is being smoothed over",
   [Reason.CLUTCHED]: "the clutch is held",
   [Reason.SLOW_LINK]: "softened for a slow link",
+  [Reason.OSCILLATION]: "softened because it oscillated",
+  [Reason.SLOW_DEVICE]: "softened because it samples slowly",
 };
 
 /** Below this, in N, a force reads as zero. */

@@ -53,14 +53,26 @@ export function fillFacts(target: Element, facts: Record<string, string | undefi
 /** Shows a dialog, and gives the value of the button that closed it, or nothing for Escape. */
 export function ask(id: string): Promise<string> {
   const dialog = element(id, HTMLDialogElement);
-  dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) =>
-    dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }),
-  );
+  return new Promise((resolve) => {
+    // The `close` event comes a frame late, by when the dialog may be open for another question.
+    dialog.onsubmit = (event) => {
+      event.preventDefault();
+      dialog.close();
+      resolve(event.submitter?.getAttribute("value") ?? "");
+    };
+    dialog.onclose = () => {
+      if (!dialog.open) resolve("");
+    };
+  });
 }
 
 export async function confirm(question: string): Promise<boolean> {
   write(element("question"), question);
   return (await ask("confirm-dialog")) === "yes";
+}
+
+/** The clearance that plans and verdicts are to keep, in m. */
+export function margin(): number {
+  return Math.max(0, element("margin", HTMLInputElement).valueAsNumber || 0) / 1e3;
 }

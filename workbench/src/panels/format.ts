@@ -21,7 +21,7 @@ export function length(metres: number): string {
 
 export function size(metres: Vector3): string {
   const [scale, unit] = Math.max(...metres) >= 10 ? [1, "m"] : [1e3, "mm"];
-  return `${[...metres].map((side) => figure(side * scale)).join(" × ")} ${unit}`;
+  return `${[...metres].map((side) => (side * scale).toLocaleString("en", { maximumFractionDigits: 3 })).join(" × ")} ${unit}`;
 }
 
 export function mass(kilograms: number): string {

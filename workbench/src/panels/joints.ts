@@ -39,5 +39,7 @@ function reading({ axis, position, effort }: AxisState, driven: boolean): string
   const place = turns
     ? `${format.fixed((position * 180) / Math.PI, 1)}°`
     : `${format.fixed(position * 1e3, 2)} mm`;
-  return driven ? `${place} · ${format.fixed(effort, 2)} ${turns ? "N·m" : "N"}` : place;
+  return driven && Number.isFinite(effort)
+    ? `${place} · ${format.fixed(effort, 2)} ${turns ? "N·m" : "N"}`
+    : place;
 }

@@ -1,29 +1,63 @@
 // Adding mesh files, chosen or dropped on the page.
 
+import { Code, ConnectError } from "@connectrpc/connect";
 import { Box3, Vector3 } from "three";
 
 import { Motion } from "../generated/bodies_pb";
-import type { Mesh } from "../generated/scene_pb";
+import { Arrangement, type Mesh } from "../generated/scene_pb";
 import { Order } from "../generated/spatial_pb";
 import { scene } from "../server/calls";
-import { extension, upload } from "../server/files";
 import type { Bench } from "../stage/bench";
-import { plainPoint, vector } from "../stage/pose";
-import { ask, button, element, write } from "./dom";
-import * as format from "./format";
-import { attempt, explain, inform, type Progress, withProgress } from "./notices";
+import { plainPoint, type Point } from "../stage/pose";
+import { ask, button, element } from "./dom";
+import { attempt, explain, inform, withProgress } from "./notices";
+import { boxOf, Offer } from "./offer";
 
-/** Formats that do not say their unit. */
-const UNITLESS = ["stl", "obj", "ply", "off"];
-/** A file whose size is less than this many of its units is taken to be in metres. */
-const FEW_UNITS = 5;
 const FRICTION = 0.2;
 
 export function meshesPanel(bench: Bench): void {
   const [input, main] = [element("file", HTMLInputElement), element("view").parentElement];
+  const role = element("add-role", HTMLSelectElement);
+  /** Those of the open dialog, which files that are dropped meanwhile join. */
+  let offers: Offer[] = [];
+  const review = (): void => {
+    button("add-accept").disabled = offers.some((it) => it.isBusy) || !offers.some((it) => it.mesh);
+  };
+  const settings = (): { guessBeside: number; keepParts: boolean } => ({
+    guessBeside: Math.max(...bench.live.bounds().getSize(new Vector3())),
+    keepParts: role.value === "apart",
+  });
+  role.onchange = () => offers.forEach((it) => it.send());
+
+  async function decide(): Promise<void> {
+    const isAccepted = await ask("add-dialog");
+    const decided = offers;
+    offers = [];
+    const [occupied, chosenRole] = [bench.live.bounds(), role.value];
+    const isBeside = element("add-place", HTMLSelectElement).value === "beside";
+    for (const { mesh, stem } of isAccepted ? decided : []) {
+      if (!mesh) continue;
+      const place = isBeside ? beside(occupied, boxOf(mesh)) : new Vector3();
+      occupied.union(boxOf(mesh).translate(place));
+      bench.adding = true;
+      await withProgress(`Adding ${stem}`, () => add(bench, mesh, stem, chosenRole, plainPoint(place))).catch(
+        explain,
+      );
+    }
+    await Promise.all(decided.map((it) => it.withdraw()));
+  }
+
   const offer = (files: FileList | null | undefined): void => {
-    const list = [...(files ?? [])];
-    if (list.length > 0 && !button("add").disabled) attempt(() => addAll(bench, list));
+    if (!files?.length || button("add").disabled) return;
+    const isFirst = offers.length === 0;
+    if (isFirst) {
+      element("add-apart", HTMLOptionElement).disabled = bench.live.hasTissue;
+      role.value = bench.live.hasTissue ? "part" : "apart";
+    }
+    offers.push(...[...files].map((file) => new Offer(file, settings, review)));
+    element("add-files").replaceChildren(...offers.map(({ row }) => row));
+    review();
+    if (isFirst) attempt(decide);
   };
   button("add").onclick = () => input.click();
   input.onchange = () => {
@@ -43,69 +77,34 @@ export function meshesPanel(bench: Bench): void {
   });
 }
 
-async function addAll(bench: Bench, files: File[]): Promise<void> {
-  const occupied = bench.live.bounds();
-  for (const file of files) {
-    write(element("add-title"), `Add ${file.name}`);
-    if (await ask("add-dialog")) await add(bench, file, occupied).catch(explain);
+async function add(bench: Bench, mesh: Mesh, stem: string, role: string, position: Point): Promise<void> {
+  if (role === "apart") {
+    await scene.arrangeScene({ arrangement: Arrangement.ADD_LOOSE, mesh: mesh.name, position });
+    inform(
+      mesh.parts > 1 ? `Added the ${mesh.parts} parts of ${stem}. The largest is fixed.` : `Added ${stem}.`,
+    );
+    return;
   }
-}
-
-/** Adds a file as the dialog says, and grows `occupied` to take it in. */
-async function add(bench: Bench, file: File, occupied: Box3): Promise<void> {
-  const chosen = (id: string): string => element(id, HTMLSelectElement).value;
-  const name = freeName(bench, file);
-  const [mesh, guess] = await withProgress(`Sending ${file.name}`, (progress) =>
-    send(file, chosen("add-units"), progress),
-  );
-  const box = new Box3(vector(mesh.boundsMin), vector(mesh.boundsMax));
-  const place = chosen("add-place") === "beside" ? beside(occupied, box) : new Vector3();
-  const role = chosen("add-role");
-  const body = {
-    name,
-    surface: { case: "mesh", value: mesh.name },
-    motion: role === "fixed" ? Motion.STATIC : Motion.DYNAMIC,
-    pose: { position: plainPoint(place) },
-    material: { friction: FRICTION },
-    ...(role === "part" && { tool: Order.FIRST }),
-  } as const;
-  bench.added.add(name);
-  await scene
-    .editScene({ edits: [{ edit: { case: "addBody", value: body } }] })
-    .finally(() => scene.deleteMesh({ name: mesh.name }));
-  occupied.union(box.translate(place));
-  bench.select(name);
-  inform(
-    `Added ${name}: ${format.size(box.getSize(new Vector3()))}${guess && `, taking the file to be in ${guess}`}.`,
-  );
-}
-
-/** Gives the mesh, and its unit if that was guessed. */
-async function send(file: File, units: string, progress: Progress): Promise<[Mesh, string]> {
-  const show = (share: number): void =>
-    share < 1 ? progress.show(`Sending ${file.name}`, share) : progress.show(`Reading ${file.name}`);
-  const name = plain(file.name);
-  if (units || !UNITLESS.includes(extension(file))) return [await upload(file, name, units, show), ""];
-  const mesh = await upload(file, name, "mm", show);
-  const size = Math.max(...vector(mesh.boundsMax).sub(vector(mesh.boundsMin)));
-  return size * 1e3 >= FEW_UNITS ? [mesh, "millimetres"] : [await upload(file, name, "m", show), "metres"];
-}
-
-/** A name that the server takes. */
-function plain(text: string): string {
-  return (
-    Array.from(text.replace(/\p{Cc}/gu, " ").trim())
-      .slice(0, 100)
-      .join("") || "part"
-  );
-}
-
-function freeName({ live }: Bench, file: File): string {
-  const stem = plain(file.name.replace(/\.[^.]*$/, ""));
-  const taken = new Set([...live.parts.values()].flatMap((part) => [part.name, part.tool]));
-  let name = stem;
-  for (let copy = 2; taken.has(name); copy++) name = `${stem}-${copy}`;
-  return name;
+  // Somebody else may take a name at any moment, so the server is the judge.
+  for (let copy = 1; ; copy++) {
+    const name = copy === 1 ? stem : `${stem}-${copy}`;
+    const body = {
+      name,
+      surface: { case: "mesh", value: mesh.name },
+      motion: role === "fixed" ? Motion.STATIC : Motion.DYNAMIC,
+      pose: { position },
+      material: { friction: FRICTION },
+      ...(role === "part" && { tool: Order.FIRST }),
+    } as const;
+    try {
+      await scene.editScene({ edits: [{ edit: { case: "addBody", value: body } }] });
+      bench.select(name);
+      inform(`Added ${name}.`);
+      return;
+    } catch (error) {
+      if (ConnectError.from(error).code !== Code.AlreadyExists) throw error;
+    }
+  }
 }
 
 /** The shift that sets a box down clear of the scene, a little above its bottom. */

@@ -1,6 +1,6 @@
 // Messages and progress, over the view.
 
-import { ConnectError } from "@connectrpc/connect";
+import { Code, ConnectError } from "@connectrpc/connect";
 
 import { element, make, write } from "./dom";
 
@@ -33,8 +33,20 @@ export function complain(message: string): void {
   post(message, "bad").role = "alert";
 }
 
+/** Closes the complaints, which a new link has made stale. */
+export function forgetComplaints(): void {
+  for (const notice of element("notices").querySelectorAll("[role=alert]")) notice.remove();
+}
+
+const PLAIN_CAUSES: Partial<Record<Code, string>> = {
+  [Code.PermissionDenied]: "Your token does not allow that. Press Token to give another.",
+  [Code.Unauthenticated]: "The server does not know your token. Press Token to give another.",
+  [Code.Unavailable]: "The server cannot be reached.",
+};
+
 export function explain(error: unknown): void {
-  complain(ConnectError.from(error).rawMessage);
+  const { code, rawMessage } = ConnectError.from(error);
+  if (code !== Code.Canceled) complain(PLAIN_CAUSES[code] ?? rawMessage.replace(/`([^`]*)`/g, "“$1”"));
 }
 
 /** Runs what a user asked for, and shows why if it fails. */
@@ -47,6 +59,15 @@ export class Progress {
   private readonly bar = make("progress", "");
   private readonly notice = make("div", "", this.label, this.bar);
   private readonly timer = setTimeout(() => element("notices").append(this.notice), QUIET_MILLISECONDS);
+  private readonly cancelled = new AbortController();
+
+  /** Offers a way to cancel the work, which ends the signal. */
+  cancellable(): AbortSignal {
+    const cancel = make("button", "small", "Cancel");
+    cancel.onclick = () => this.cancelled.abort();
+    this.label.after(cancel);
+    return this.cancelled.signal;
+  }
 
   /** With no share, the bar only says that work goes on. */
   show(label: string, share?: number): void {

@@ -1,21 +1,18 @@
-// Playing a recording back, and exporting the path that a part took in it.
+// Playing a recording or a plan, and scrubbing through it.
 
-import { type Extreme, PathFormat, type PathSummary } from "../generated/recordings_pb";
-import type { FileChunk } from "../generated/scene_pb";
-import { recordings } from "../server/calls";
-import { gather, save } from "../server/files";
 import type { Bench } from "../stage/bench";
+import { Planned } from "../stage/planned";
 import { Playback } from "../stage/playback";
+import type { Replay } from "../stage/replay";
 import type { View } from "../view/view";
-import { button, element, fillFacts, write } from "./dom";
+import { button, element, write } from "./dom";
 import * as format from "./format";
-import { attempt, withProgress } from "./notices";
+import { inform, withProgress } from "./notices";
 
 export class Player {
   private readonly scrubber = element("scrubber", HTMLInputElement);
-  /** While it plays: the page's time, in s, at which the recording would have begun. */
+  /** While it plays: the page's time, in s, at which it would have begun. */
   private origin: number | undefined;
-  private outcome: PathSummary | undefined;
 
   constructor(
     private readonly bench: Bench,
@@ -23,12 +20,7 @@ export class Player {
   ) {
     button("play").onclick = () => this.setPlaying(this.origin === undefined);
     button("live").onclick = () => this.show(undefined);
-    button("export-csv").onclick = () => attempt(() => this.export(PathFormat.CSV));
-    button("export-glb").onclick = () => attempt(() => this.export(PathFormat.GLB));
-    this.scrubber.oninput = () => {
-      this.origin = undefined;
-      this.seek(this.scrubber.valueAsNumber);
-    };
+    this.scrubber.oninput = () => this.stopAt(this.scrubber.valueAsNumber);
     view.updates.unshift(() => this.advance());
   }
 
@@ -37,30 +29,41 @@ export class Player {
     const playback = await withProgress(label, (progress) =>
       Playback.load(name, this.bench.live, (share) => progress.show(label, share)),
     );
-    this.show(playback);
-    this.bench.select(playback.firstHeld() ?? this.bench.selected);
+    if (playback.cutShort) inform(`${name} was cut short. It plays as far as it is whole.`);
+    this.play(playback);
+  }
+
+  play(replay: Replay): void {
+    this.show(replay);
+    this.bench.select(replay.subject() ?? this.bench.selected);
     this.setPlaying(true);
   }
 
+  stopAt(seconds: number): void {
+    this.origin = undefined;
+    this.seek(seconds);
+  }
+
   refresh(): void {
-    const { playback, selected } = this.bench;
-    element("player").hidden = element("study").hidden = !playback;
+    const { playback } = this.bench;
+    element("player").hidden = !playback;
     if (!playback) return;
     write(button("play"), this.origin === undefined ? "Play" : "Pause");
     write(element("clock"), `${format.fixed(playback.seconds, 2)} / ${format.fixed(playback.duration, 2)} s`);
-    fillFacts(
-      element("outcome"),
-      this.outcome && [this.outcome.body, ""].includes(selected) ? factsOf(this.outcome) : {},
-    );
   }
 
-  private show(playback: Playback | undefined): void {
+  show(playback: Replay | undefined): void {
     const names = (): string => JSON.stringify([...this.bench.stage.parts.keys()].sort());
     const before = names();
-    this.bench.playback = playback;
-    this.origin = this.outcome = undefined;
+    [this.bench.playback, this.bench.clearance, this.origin] = [playback, undefined, undefined];
+    this.bench.marks = playback ? this.bench.marks : [];
     this.scrubber.max = String(playback?.duration ?? 0);
-    if (names() !== before) this.view.fit();
+    if (playback instanceof Planned) {
+      const paths = [...playback.parts.values()].flatMap((part) => playback.pathOf(part));
+      this.view.frame(paths.reduce((box, point) => box.expandByPoint(point), this.view.extent()));
+    } else if (names() !== before) {
+      this.view.fit();
+    }
     this.seek(0);
   }
 
@@ -79,36 +82,12 @@ export class Player {
   }
 
   private seek(seconds: number): void {
-    this.bench.playback?.seek(seconds);
+    const { bench } = this;
+    const before = bench.playback instanceof Planned && bench.playback.subject();
+    bench.playback?.seek(seconds);
+    const moving = bench.playback instanceof Planned && bench.playback.subject();
+    if (moving && moving !== before) bench.select(moving);
     this.scrubber.valueAsNumber = seconds;
-    this.bench.changed();
+    bench.changed();
   }
-
-  private async export(kind: PathFormat): Promise<void> {
-    const { playback, part } = this.bench;
-    if (!playback) return;
-    const chunks = recordings.exportPath({ name: playback.name, body: part?.name ?? "", format: kind });
-    let outcome: PathSummary | undefined;
-    async function* pieces(): AsyncGenerator<FileChunk> {
-      for await (const { summary, file } of chunks) {
-        outcome ??= summary;
-        if (file) yield file;
-      }
-    }
-    (await withProgress("Measuring the path", () => gather(pieces()))).forEach(save);
-    if (this.bench.playback === playback) this.outcome = outcome;
-  }
-}
-
-function factsOf(path: PathSummary): Record<string, string | undefined> {
-  const when = (extreme: Extreme | undefined, write: (value: number) => string): string | undefined =>
-    extreme && `${write(extreme.value)} at ${format.fixed(extreme.seconds, 2)} s`;
-  return {
-    Part: path.body,
-    Length: format.length(path.length),
-    "Least clearance": when(path.leastClearance, format.length),
-    "Nearest then": path.leastClearance?.other,
-    "Peak contact force": when(path.peakContactForce, format.force),
-    "Peak to a hand": path.peakForce?.value ? when(path.peakForce, format.force) : undefined,
-  };
 }

@@ -4,8 +4,8 @@ import uPlot from "uplot";
 
 import { monitor, poll } from "../server/calls";
 import type { Bench } from "../stage/bench";
-import type { Playback } from "../stage/playback";
 import { vector } from "../stage/pose";
+import type { Replay } from "../stage/replay";
 import { CONTACT_COLOUR, HAND_COLOUR } from "../view/overlay";
 import { dot, element, make, write } from "./dom";
 import * as format from "./format";
@@ -89,7 +89,7 @@ class Plot {
     this.show([times.map((time) => time - now), ...series], [-WINDOW_SECONDS, 0], times.length - 1);
   }
 
-  showRecorded(table: Table, { seconds, duration }: Playback): void {
+  showRecorded(table: Table, { seconds, duration }: Replay): void {
     [this.flat, this.marked] = [false, seconds];
     this.show(
       table,
@@ -137,7 +137,7 @@ export class Plots {
     50,
     0,
   );
-  private recorded: { playback: Playback; body: string; table: Table } | undefined;
+  private recorded: { playback: Replay; body: string; table: Table } | undefined;
 
   constructor(private readonly bench: Bench) {
     poll(250, async () => {

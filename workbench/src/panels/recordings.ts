@@ -1,6 +1,6 @@
 // Making recordings, and the list of them.
 
-import type { RecordingList } from "../generated/recordings_pb";
+import type { Recording, RecordingList } from "../generated/recordings_pb";
 import { poll, recordings } from "../server/calls";
 import { gather, save } from "../server/files";
 import type { Bench } from "../stage/bench";
@@ -13,7 +13,7 @@ export function recordingsPanel(bench: Bench, play: (name: string) => Promise<vo
   let running = false;
   let reported = "";
 
-  const row = ([name, size]: readonly [string, string]): Node => {
+  const row = ([name, about]: readonly [string, string]): Node => {
     const [open, download] = [make("button", "small", "Play"), make("button", "small", "MCAP")];
     open.onclick = () => attempt(() => play(name));
     download.title = "Download the recording";
@@ -24,7 +24,12 @@ export function recordingsPanel(bench: Bench, play: (name: string) => Promise<vo
         );
         files.forEach(save);
       });
-    return make("li", "row", make("span", "name", name), make("span", "note", size), open, download);
+    return make(
+      "li",
+      "",
+      make("div", "row", make("span", "name", name), open, download),
+      make("p", "note", about),
+    );
   };
 
   const show = ({ recordings: all, latest }: RecordingList): void => {
@@ -34,9 +39,7 @@ export function recordingsPanel(bench: Bench, play: (name: string) => Promise<vo
     const failure = latest?.error ? `The recording ${latest.name} stopped: ${latest.error}` : "";
     if (failure && failure !== reported) complain(failure);
     reported = failure;
-    const rows = all
-      .filter((one) => !one.running)
-      .map(({ name, bytes }) => [name, format.bytes(bytes)] as const);
+    const rows = all.filter((one) => !one.running).map((one) => [one.name, describe(one)] as const);
     fill(element("recordings"), rows, () => rows.map(row));
   };
 
@@ -46,7 +49,13 @@ export function recordingsPanel(bench: Bench, play: (name: string) => Promise<vo
       show(await recordings.listRecordings({}));
     });
   poll(1000, async () => {
-    record.disabled = !bench.live.connected;
+    record.disabled = !bench.may("edit");
     if (bench.live.connected) show(await recordings.listRecordings({}));
   });
+}
+
+function describe({ scene, writtenSeconds, durationSeconds, bytes }: Recording): string {
+  const date = new Date(1e3 * writtenSeconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const length = durationSeconds > 0 ? `${format.figure(durationSeconds)} s` : "";
+  return [scene, date, length, format.bytes(bytes)].filter(Boolean).join(" · ");
 }

@@ -1,8 +1,9 @@
 // What lies over the view: its buttons and their keys, the axes, the hint and the clearance.
 
-import { Vector3 } from "three";
+import { Plane, Vector3 } from "three";
 
 import type { Axis, Bench } from "../stage/bench";
+import { boundsOf } from "../stage/stage";
 import { gapEnds } from "../view/overlay";
 import type { View } from "../view/view";
 import { VIEWS } from "../view/viewport";
@@ -17,6 +18,7 @@ const KEYS: Record<string, string> = {
   z: "#axes [value=z]",
   f: "#views [value=fit]",
   s: "#see-through",
+  c: "#section",
   j: "#show-joints",
 };
 
@@ -37,7 +39,28 @@ export function toolsPanel(bench: Bench, view: View): () => void {
     bench.seeThrough = !bench.seeThrough;
     bench.changed();
   };
+  const depth = element("section-depth", HTMLInputElement);
+  button("section").onclick = () => {
+    // It cuts across whichever of the world's axes is nearest to the line of sight.
+    const sight = view.camera.getWorldDirection(new Vector3()).toArray();
+    const axis = sight.map(Math.abs).indexOf(Math.max(...sight.map(Math.abs)));
+    const normal = new Vector3().setComponent(axis, Math.sign(sight[axis] ?? 1));
+    const { min, max } = bench.stage.bounds();
+    const [low = 0, high = 0] = [min.dot(normal), max.dot(normal)].sort((a, b) => a - b);
+    const through = bench.part ? boundsOf(bench.part).getCenter(new Vector3()).dot(normal) : (low + high) / 2;
+    Object.assign(depth, { min: low, max: high, value: through });
+    bench.section = bench.section ? undefined : new Plane(normal, -through);
+    bench.changed();
+  };
+  depth.oninput = () => {
+    if (bench.section) bench.section.constant = -depth.valueAsNumber;
+    bench.changed();
+  };
   addEventListener("keydown", press);
+  // A button that kept the focus after a click would take the space bar, which pauses.
+  addEventListener("click", ({ target, detail }) => {
+    if (detail > 0) (target as Element).closest("button")?.blur();
+  });
   view.updates.push(() => {
     drawTriad(view);
     labelGap(bench, view);
@@ -47,6 +70,8 @@ export function toolsPanel(bench: Bench, view: View): () => void {
     for (const choice of modes) choice.ariaPressed = String(choice.value === bench.mode);
     for (const choice of axes) choice.ariaPressed = String(choice.value === bench.axis);
     button("see-through").ariaPressed = String(bench.seeThrough);
+    button("section").ariaPressed = String(bench.section !== undefined);
+    depth.hidden = !bench.section;
     element("modes").hidden = element("axes").hidden = bench.playback !== undefined;
     write(element("grid"), view.cell ? `Grid ${format.length(view.cell)}` : "");
     write(element("hint"), hint(bench));
@@ -56,18 +81,24 @@ export function toolsPanel(bench: Bench, view: View): () => void {
 
 function press(event: KeyboardEvent): void {
   const target = event.target as Element;
-  if (event.ctrlKey || event.metaKey || event.repeat || target.closest("dialog, select, [type=search]"))
+  if (
+    event.ctrlKey ||
+    event.metaKey ||
+    event.repeat ||
+    target.closest("dialog, [type=search], [type=number]")
+  )
     return;
-  const pauses = event.key === " " && !target.closest("button, [type=checkbox]");
+  const pauses = event.key === " " && !target.closest("button, select, [type=checkbox]");
   const selector = pauses ? (element("player").hidden ? "#pause" : "#play") : KEYS[event.key.toLowerCase()];
   if (!selector) return;
   event.preventDefault();
   document.querySelector<HTMLElement>(selector)?.click();
 }
 
-function hint({ playback, hands, mode }: Bench): string {
+function hint({ playback, hands, mode, live }: Bench): string {
   const other = mode === "move" ? "turn" : "move";
   if (playback) return "";
+  if (live.connected && live.parts.size === 0) return "Drop CAD files here to add them";
   if (hands.size > 0)
     return `Wheel: ${mode === "move" ? "push and pull" : "roll"} · Shift: ${other} · Alt: fine · X, Y, Z: one axis`;
   return `Drag a part to ${mode} it, with Shift to ${other} · Drag elsewhere to orbit or pan`;

@@ -6,6 +6,7 @@ import { createGrpcWebTransport } from "@connectrpc/connect-web";
 import { Monitor } from "../generated/monitor_pb";
 import { Recordings } from "../generated/recordings_pb";
 import { Scene } from "../generated/scene_pb";
+import { Studies } from "../generated/studies_pb";
 import type { Entrance } from "./socket";
 
 const TOKEN_KEY = "tangere-token";
@@ -31,6 +32,7 @@ const transport = createGrpcWebTransport({ baseUrl: entrance.address, intercepto
 export const scene = createClient(Scene, transport);
 export const monitor = createClient(Monitor, transport);
 export const recordings = createClient(Recordings, transport);
+export const studies = createClient(Studies, transport);
 
 export function sleep(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));

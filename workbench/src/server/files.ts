@@ -12,15 +12,14 @@ const MOST_UNSENT_BYTES = 4 << 20;
 /** `progress` is told the share that has been sent. */
 export async function upload(
   file: File,
-  name: string,
-  units: string,
+  settings: { name: string; units: string; guessBeside: number; keepParts: boolean },
   progress: (share: number) => void,
 ): Promise<Mesh> {
   const replies: Mesh[] = [];
   const call = await open(entrance, Scene.method.uploadMesh, (mesh) => replies.push(mesh));
   for (let sent = 0; sent === 0 || sent < file.size; sent += CHUNK_BYTES) {
     const data = new Uint8Array(await file.slice(sent, sent + CHUNK_BYTES).arrayBuffer());
-    call.send({ name, format: extension(file), units, data });
+    call.send({ ...settings, format: extension(file), data });
     while (call.backlog() > MOST_UNSENT_BYTES) await Promise.race([call.ended, sleep(5)]);
     progress(Math.min(1, (sent + CHUNK_BYTES) / file.size));
   }
@@ -30,7 +29,7 @@ export async function upload(
   return replies[0];
 }
 
-export function extension(file: File): string {
+function extension(file: File): string {
   return /\.([^.]*)$/.exec(file.name)?.[1]?.toLowerCase() ?? "";
 }
 

@@ -1,4 +1,4 @@
-// A call that streams to the server, which gRPC-Web cannot carry. See docs/workbench.md.
+// A call that streams to the server, which gRPC-Web cannot carry. See docs/start/workbench.md.
 
 import {
   create,

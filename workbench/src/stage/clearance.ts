@@ -5,24 +5,21 @@ import { poll, scene } from "../server/calls";
 import type { Bench } from "./bench";
 
 export function followClearance(bench: Bench): void {
-  // A part gets a new pose object whenever it moves, so a still scene asks nothing.
+  // A part gets a new pose or `soft` object whenever it moves, so a still scene asks nothing.
   let measured: unknown[] = [];
   poll(50, async () => {
     const { part, live } = bench;
-    const rigid = [...live.parts.values()].filter(({ soft }) => !soft);
-    if (
-      !part ||
-      part.soft ||
-      part.motion === Motion.STATIC ||
-      bench.playback ||
-      !live.connected ||
-      rigid.length < 2
-    ) {
+    if (bench.playback) {
+      measured = [];
+      return;
+    }
+    const parts = [...live.parts.values()];
+    if (!part || (part.motion === Motion.STATIC && !part.soft) || !live.connected || parts.length < 2) {
       measured = [];
       if (!bench.clearance) return;
       bench.clearance = undefined;
     } else {
-      const state = [part, ...rigid.map(({ pose }) => pose)];
+      const state = [part, ...parts.map(({ pose, soft }) => soft ?? pose)];
       const same = state.length === measured.length && state.every((item, index) => item === measured[index]);
       if (same && bench.clearance) return;
       const clearance = await scene.measureClearance({ first: part.name });

@@ -10,11 +10,13 @@ import { scene, sleep } from "../server/calls";
 import { Pieces } from "./pieces";
 import { matrix, relative, vector } from "./pose";
 import { colourFor, type Hand, type Part, Stage } from "./stage";
-import { SurfaceBuilder } from "./surface";
+import { type Surface, SurfaceBuilder } from "./surface";
 
 /** A browser gives a server six connections, and the watch and the panels need some. */
 const DOWNLOADS_AT_ONCE = 2;
 const RETRY_MILLISECONDS = 1000;
+/** A server sends frames even while it is paused, so one that sends none for this long has hung. */
+const SILENCE_MILLISECONDS = 3000;
 
 export interface Listener {
   /** Something to be drawn has changed. */
@@ -23,6 +25,8 @@ export interface Listener {
   described(): void;
   /** So many of the triangles that were missing have come. The last call has both alike. */
   loading(done: number, total: number): void;
+  /** The watch has its first frame. */
+  found(): void;
   /** The watch has ended, and is tried again once this settles. */
   lost(error: ConnectError): Promise<void>;
 }
@@ -36,6 +40,10 @@ export class Live extends Stage {
   skin = 0;
   private revision: bigint | undefined;
   private loading = false;
+  private heard = 0;
+  private watch = new AbortController();
+  /** Those that are drawn, by the server's number for each. Instances share one. */
+  private surfaces = new Map<bigint, Surface>();
   private readonly pieces = new Pieces();
   /** From each grabbing device to its body, as first seen, when the spring was slack. */
   private offsets = new Map<string, Matrix4>();
@@ -44,13 +52,23 @@ export class Live extends Stage {
     super();
   }
 
+  /** Whether the link is up, and yet the server has stopped answering. */
+  get isSilent(): boolean {
+    return this.connected && performance.now() - this.heard > SILENCE_MILLISECONDS;
+  }
+
+  /** Starts the watch afresh, as with another token. */
+  reconnect(): void {
+    this.watch.abort();
+  }
+
   async follow(): Promise<never> {
     // A hidden page gives up its watch, and with it one of the browser's few connections.
     for (;;) {
       while (document.hidden) await sleep(200);
-      const watch = new AbortController();
+      const watch = (this.watch = new AbortController());
       try {
-        this.revision = undefined;
+        [this.revision, this.surfaces] = [undefined, new Map<bigint, Surface>()];
         for await (const frame of scene.watch({}, { signal: watch.signal })) {
           await this.take(frame);
           if (document.visibilityState === "hidden") break;
@@ -89,7 +107,8 @@ export class Live extends Stage {
       timeSeconds: this.seconds,
     } = frame);
     this.hands = this.handsOf(frame.devices);
-    this.connected = true;
+    if (!this.connected || this.isSilent) this.listener.found();
+    [this.connected, this.heard] = [true, performance.now()];
     if (described || regrouped) {
       this.listener.described();
       void this.load();
@@ -104,6 +123,8 @@ export class Live extends Stage {
   private describe(frame: Frame, description: SceneDescription): void {
     this.revision = frame.revision;
     ({ fixtures: this.fixtures, joints: this.joints, skin: this.skin } = description);
+    const used = new Set(description.bodies.map(({ surface }) => surface));
+    this.surfaces = new Map([...this.surfaces].filter(([number]) => used.has(number)));
     const come = new Set(frame.bodies.map((body) => body.name));
     const tools = new Map(description.tools.map((tool) => [tool.body, tool]));
     const toolsFirst = description.bodies.sort(
@@ -115,8 +136,9 @@ export class Live extends Stage {
         this.parts.set(name, {
           name,
           motion,
-          colour: colourFor(motion, this.parts.values()),
+          colour: facts.colour || colourFor(motion, this.parts.values()),
           pose: new Matrix4(),
+          surface: this.surfaces.get(facts.surface),
         });
       }
       Object.assign(this.parts.get(name) ?? {}, {
@@ -154,7 +176,8 @@ export class Live extends Stage {
     this.loading = true;
     const size = (part: Part): number => Number(part.facts?.triangles ?? 0);
     for (;;) {
-      const missing = [...this.parts.values()].filter((part) => !part.surface);
+      const bare = [...this.parts.values()].filter((part) => !part.surface);
+      const missing = [...new Map(bare.map((part) => [part.facts?.surface, part])).values()];
       if (missing.length === 0 || !this.connected) break;
       missing.sort((a, b) => size(b) - size(a));
       const total = missing.reduce((sum, part) => sum + size(part), 0);
@@ -185,7 +208,9 @@ export class Live extends Stage {
           rested = performance.now();
         }
       }
-      part.surface = builder.build();
+      const [surface, number] = [builder.build(), part.facts?.surface ?? 0n];
+      this.surfaces.set(number, surface);
+      for (const it of this.parts.values()) if (it.facts?.surface === number) it.surface = surface;
       this.listener.changed();
     } catch (error) {
       if (!(error instanceof ConnectError)) throw error;

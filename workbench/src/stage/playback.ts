@@ -1,17 +1,19 @@
 // A recording, held whole so that any moment of it can be shown.
 
-import { Matrix4, Vector3 } from "three";
+import { create } from "@bufbuild/protobuf";
+import { Euler, Matrix4, Vector3 } from "three";
 
+import { Motion } from "../generated/bodies_pb";
+import { Axis, type Joint, JointStateSchema } from "../generated/joints_pb";
 import type { Moment } from "../generated/recordings_pb";
 import { recordings } from "../server/calls";
 import { Pieces } from "./pieces";
-import { matrix, vector } from "./pose";
+import { matrix, position, relative, vector } from "./pose";
+import { type PathRequest, Replay } from "./replay";
 import { colourFor, type Part, pivotOf, Stage } from "./stage";
 import { type Surface, SurfaceBuilder } from "./surface";
 
-export class Playback extends Stage {
-  seconds = 0;
-  duration = 0;
+export class Playback extends Replay {
   private readonly moments: Moment[] = [];
   private readonly surfaces = new Map<bigint, Surface>();
   /** Each body that has been shown, by its surface and name. */
@@ -21,10 +23,10 @@ export class Playback extends Stage {
 
   /** Bodies keep the colours that they have on the `live` stage. */
   private constructor(
-    readonly name: string,
+    name: string,
     private readonly live: Stage,
   ) {
-    super();
+    super(name);
   }
 
   static async load(name: string, live: Stage, progress: (share: number) => void): Promise<Playback> {
@@ -45,6 +47,11 @@ export class Playback extends Stage {
     for (const [id, builder] of builders) playback.surfaces.set(id, builder.build());
     playback.seek(0);
     return playback;
+  }
+
+  /** Whether the recording ends early, as after a kill or a full disk. */
+  get cutShort(): boolean {
+    return this.moments.at(-1)?.cutShort ?? false;
   }
 
   seek(seconds: number): void {
@@ -76,6 +83,9 @@ export class Playback extends Stage {
     for (const { frame } of this.moments.slice(first, last + 1)) if (frame) this.pieces.take(frame);
     this.pieces.show(this.parts);
     this.contacts = this.moments[last]?.frame?.contacts ?? [];
+    const listing = this.moments.findLast((moment, index) => index <= last && moment.listsJoints);
+    [this.joints, this.fixtures] = [listing?.joints ?? [], listing?.fixtures ?? []];
+    for (const joint of this.joints) this.read(joint);
     this.hands = (this.moments[last]?.hands ?? []).map(({ body, pose, wrench }) => ({
       body,
       ghost: matrix(pose),
@@ -84,12 +94,37 @@ export class Playback extends Stage {
     }));
   }
 
+  /** A recording has no joint's state, so it is read off its bodies' poses. */
+  private read(joint: Joint): void {
+    const frame = (body: string, own: Joint["childFrame"]): Matrix4 =>
+      matrix(own).premultiply(this.parts.get(body)?.pose ?? new Matrix4());
+    const child = relative(frame(joint.parent, joint.parentFrame), frame(joint.child, joint.childFrame));
+    const { x, y, z } = new Euler().setFromRotationMatrix(child);
+    const positions = [...position(child), x, y, z];
+    const axes = joint.axes.map(({ axis }) => ({
+      axis,
+      position: positions[axis - Axis.X] ?? 0,
+      effort: NaN,
+    }));
+    joint.state = create(JointStateSchema, { axes });
+  }
+
   /** The first body that a hand held. */
-  firstHeld(): string | undefined {
+  subject(): string | undefined {
     return this.moments.flatMap((moment) => moment.hands).find((hand) => hand.body)?.body;
   }
 
-  /** Everywhere that the middle of a part went. */
+  request(name: string): PathRequest | undefined {
+    const part = this.parts.get(name);
+    return part && part.motion !== Motion.STATIC && !part.soft
+      ? { recording: this.name, step: { body: name } }
+      : undefined;
+  }
+
+  startOf(): number {
+    return 0;
+  }
+
   pathOf(part: Part): Vector3[] {
     const path =
       this.paths.get(part) ??
@@ -100,7 +135,6 @@ export class Playback extends Stage {
     return path;
   }
 
-  /** Each moment's time, the contact force on a body, and the most sent to any device. */
   forces(name: string): [number[], number[], number[]] {
     const stage = new Stage();
     const contact = ({ frame }: Moment): number => {

@@ -45,3 +45,9 @@ export function plainPose(pose: Matrix4): PlainPose {
 export function relative(a: Matrix4, b: Matrix4): Matrix4 {
   return a.clone().invert().multiply(b);
 }
+
+/** The pose a `share` of the way through a straight, steady motion. */
+export function between(from: Matrix4, to: Matrix4, share: number): Matrix4 {
+  const [place, turn] = [position(from).lerp(position(to), share), rotation(from).slerp(rotation(to), share)];
+  return new Matrix4().compose(place, turn, new Vector3(1, 1, 1));
+}

@@ -51,6 +51,10 @@ export class Stage {
   fixtures: Fixture[] = [];
   joints: Joint[] = [];
 
+  get hasTissue(): boolean {
+    return [...this.parts.values()].some((part) => part.soft);
+  }
+
   /** The box around everything but planes, or around the planes if that is all there is. */
   bounds(): Box3 {
     const [solids, grounds] = [new Box3(), new Box3()];
@@ -60,18 +64,30 @@ export class Stage {
 
   /** The moving bodies that joints join to this one, and itself. Empty unless some axis is free. */
   mechanismOf(part: Part): Part[] {
+    const links = this.joined(part, this.joints);
+    const names = new Set(links.map(({ name }) => name));
+    const moves = ({ type, parent, child }: Joint): boolean =>
+      type !== JointType.WELD && (names.has(parent) || names.has(child));
+    return this.joints.some(moves) ? links : [];
+  }
+
+  /** A part, and the moving bodies that are welded to it. */
+  groupOf(part: Part): Part[] {
+    return this.joined(
+      part,
+      this.joints.filter(({ type }) => type === JointType.WELD),
+    );
+  }
+
+  private joined(part: Part, joints: Joint[]): Part[] {
     const links = new Set([part]);
-    let moves = false;
     for (const { name } of links) {
-      for (const { parent, child, type } of this.joints.filter(
-        (it) => it.parent === name || it.child === name,
-      )) {
+      for (const { parent, child } of joints.filter((it) => it.parent === name || it.child === name)) {
         const other = this.parts.get(parent === name ? child : parent);
         if (other?.motion === Motion.DYNAMIC) links.add(other);
-        moves ||= type !== JointType.WELD;
       }
     }
-    return moves ? [...links] : [];
+    return [...links];
   }
 
   contactsOn(name: string): Contact[] {

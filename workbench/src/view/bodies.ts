@@ -61,14 +61,19 @@ export class Figure<Skin extends Material> extends Group {
   }
 }
 
-/** Makes a clear surface more opaque where it is seen edge on, which outlines pins and bores. */
-function thickenRims(shader: { fragmentShader: string }): void {
+/**
+ * Makes a clear surface more opaque where it is seen edge on, which outlines pins and bores. Through
+ * a section, a solid's inside is hatched.
+ */
+function shade(shader: { fragmentShader: string }): void {
   const last = "#include <opaque_fragment>";
   const rim = "pow(1.0 - abs(dot(normal, normalize(vViewPosition))), 2.0)";
-  shader.fragmentShader = shader.fragmentShader.replace(
-    last,
-    `diffuseColor.a *= 0.6 + 2.4 * ${rim};\n${last}`,
-  );
+  const hatch = "0.35 + 0.3 * step(2.0, mod(gl_FragCoord.x + gl_FragCoord.y, 9.0))";
+  const added = `diffuseColor.a *= 0.6 + 2.4 * ${rim};
+    #if NUM_CLIPPING_PLANES > 0
+    if (!gl_FrontFacing) outgoingLight = diffuseColor.rgb * (${hatch});
+    #endif`;
+  shader.fragmentShader = shader.fragmentShader.replace(last, `${added}\n${last}`);
 }
 
 export class Bodies extends Group {
@@ -102,12 +107,14 @@ export class Bodies extends Group {
       [...this.figures]
         .filter(([part, figure]) => figure.visible && this.isClear(part) === clear && among(part))
         .flatMap(([part, figure]) => ray.intersectObject(figure.mesh).map((hit) => ({ part, ...hit })))
+        .filter(({ point }) => (this.bench.section?.distanceToPoint(point) ?? 0) >= 0)
         .sort((a, b) => a.distance - b.distance)[0];
     return nearest(false) ?? nearest(true);
   }
 
   isClear(part: Part): boolean {
-    return part.motion === Motion.STATIC && (this.bench.seeThrough || part.surface?.isGround === true);
+    const { seeThrough, section } = this.bench;
+    return part.motion === Motion.STATIC && ((seeThrough && !section) || part.surface?.isGround === true);
   }
 
   private make(part: Part, surface: Surface): Figure<MeshPhongMaterial> {
@@ -124,7 +131,7 @@ export class Bodies extends Group {
       polygonOffsetFactor: 1,
       polygonOffsetUnits: 1,
     });
-    skin.onBeforeCompile = thickenRims;
+    skin.onBeforeCompile = shade;
     const figure = new Figure(surface, skin);
     this.figures.set(part, figure);
     this.add(figure);
@@ -133,8 +140,9 @@ export class Bodies extends Group {
 
   private dress(part: Part, figure: Figure<MeshPhongMaterial>): void {
     const { skin, ink, surface } = figure;
-    const [clear, selected] = [this.isClear(part), part.name === this.bench.selected];
+    const [clear, selected] = [this.isClear(part), this.bench.chosen.has(part.name)];
     figure.visible = !this.bench.hidden.has(part.name);
+    skin.clippingPlanes = ink.clippingPlanes = this.bench.section ? [this.bench.section] : null;
     if (skin.transparent !== clear) skin.needsUpdate = true;
     [skin.transparent, skin.depthWrite] = [clear, !clear];
     skin.opacity = surface.isGround ? 0.05 : clear ? 0.15 : 1;

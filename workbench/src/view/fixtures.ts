@@ -76,6 +76,8 @@ function guide({ target, range = 0.02 }: Guide, reach: number): BufferGeometry |
       return ball(vector(target.value.pose?.position), range / 2);
     case "path":
       return target.value.points.map(vector);
+    case "route":
+      return target.value.poses.map(({ position }) => vector(position));
     case "plane":
       return disc(target.value, reach);
     case "line": {

@@ -1,6 +1,6 @@
-// What the physics is doing: contacts, hands, clearance and a recorded path.
+// What the physics is doing: contacts, hands, clearance, and a path with its envelope.
 
-import { DoubleSide, Group, MeshBasicMaterial, Vector3 } from "three";
+import { DoubleSide, Group, Matrix4, MeshBasicMaterial, MeshPhongMaterial, Vector3 } from "three";
 
 import { Motion } from "../generated/bodies_pb";
 import type { Bench } from "../stage/bench";
@@ -38,6 +38,7 @@ export class Overlay extends Group {
   private readonly axis = new Stroke("white", 1);
   private readonly puppets: Puppet[] = [];
   private path: { points: Vector3[]; stroke: Stroke } | undefined;
+  private envelope: Figure<MeshPhongMaterial> | undefined;
 
   constructor(
     private readonly bench: Bench,
@@ -53,6 +54,7 @@ export class Overlay extends Group {
     this.drawClearance();
     this.drawAxis();
     this.drawPath();
+    this.drawEnvelope();
   }
 
   /** An arrow is the force on the selected part, or else on whichever body can move. */
@@ -61,6 +63,7 @@ export class Overlay extends Group {
     const rank = (name: string): number =>
       stage.parts.get(name)?.motion === Motion.STATIC ? 0 : name === selected ? 2 : 1;
     this.contacts.begin();
+    for (const mark of this.bench.marks.map(vector)) this.contacts.dot(mark, 6 * this.viewport.pixelAt(mark));
     for (const contact of new Set([...stage.contactsOn(selected), ...stage.contacts])) {
       const { first, second } = contact;
       if (hidden.has(first) && hidden.has(second)) continue;
@@ -107,7 +110,7 @@ export class Overlay extends Group {
     const strayed = (corner: Vector3): number =>
       corner.clone().applyMatrix4(part.pose).distanceTo(corner.clone().applyMatrix4(hand.ghost));
     const share = Math.min(1, Math.max(strayed(min), strayed(max)) / (16 * pixel));
-    ghost.visible = share > 0.15 && (hand.style ?? "whole") === "whole" && !part.soft;
+    ghost.visible = share > 0.15 && !part.soft && this.bench.stage.mechanismOf(part).length === 0;
     [ghost.skin.opacity, ghost.ink.opacity] = [0.09 * share, 0.7 * share];
     ghost.place(hand.ghost);
   }
@@ -152,6 +155,18 @@ export class Overlay extends Group {
     this.axis.stretch(middle.clone().sub(reach), middle.add(reach));
   }
 
+  private drawEnvelope(): void {
+    const surface = this.bench.playback?.envelopes.get(this.bench.selected);
+    if (surface === this.envelope?.surface) return;
+    this.envelope?.discard();
+    const skin = { color: "#f0a050", opacity: 0.16, transparent: true, depthWrite: false, flatShading: true };
+    this.envelope = surface && new Figure({ ...surface, edges: undefined }, new MeshPhongMaterial(skin));
+    if (!this.envelope || !surface) return;
+    this.envelope.surface = surface;
+    this.envelope.place(new Matrix4());
+    this.add(this.envelope);
+  }
+
   private drawPath(): void {
     const { part, playback } = this.bench;
     const points = part && playback?.pathOf(part);
@@ -164,7 +179,7 @@ export class Overlay extends Group {
 }
 
 /** The ends of the selected part's clearance, unless it touches something. */
-export function gapEnds({ clearance, playback, live }: Bench): [Vector3, Vector3] | undefined {
-  if (!clearance || playback || clearance.distance < 2 * live.skin) return undefined;
+export function gapEnds({ clearance, live }: Bench): [Vector3, Vector3] | undefined {
+  if (!clearance || clearance.distance < 2 * live.skin) return undefined;
   return [vector(clearance.firstPoint), vector(clearance.secondPoint)];
 }

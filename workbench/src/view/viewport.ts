@@ -39,6 +39,7 @@ export class Viewport {
 
   constructor(readonly canvas: HTMLCanvasElement) {
     this.renderer = new WebGLRenderer({ canvas, antialias: true, alpha: true });
+    this.renderer.localClippingEnabled = true;
     this.camera.up.set(0, 0, 1);
     this.camera.position.copy(VIEWS.usual);
     this.controls = new OrbitControls(this.camera, canvas);

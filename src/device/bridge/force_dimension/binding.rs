@@ -8,7 +8,11 @@ use crate::device::bridge::Fault;
 use crate::device::bridge::library::{Package, text};
 
 static PACKAGE: Package = Package {
-    files: &["libdhd.so.3", "libdhd.so", "libdhd.dylib"],
+    files: if cfg!(windows) {
+        &["dhd64.dll"]
+    } else {
+        &["libdhd.so.3", "libdhd.so", "libdhd.dylib"]
+    },
     product: "the Force Dimension SDK, 3.7 or later, from forcedimension.com, and libusb-1.0",
 };
 
@@ -28,6 +32,9 @@ pub(super) struct Binding {
     pub(super) has_wrist: extern "C" fn(Id) -> bool,
     pub(super) has_active_wrist: extern "C" fn(Id) -> bool,
     pub(super) has_gripper: extern "C" fn(Id) -> bool,
+    pub(super) is_left_handed: extern "C" fn(Id) -> bool,
+    /// Between the fingers, in m.
+    pub(super) gripper_gap: extern "C" fn(&mut f64, Id) -> Outcome,
     pub(super) enter_expert_mode: extern "C" fn() -> Outcome,
     pub(super) leave_expert_mode: extern "C" fn() -> Outcome,
     pub(super) enable_force: extern "C" fn(c_uchar, Id) -> Outcome,
@@ -62,6 +69,8 @@ impl Binding {
                 has_wrist: library.function("dhdHasWrist")?,
                 has_active_wrist: library.function("dhdHasActiveWrist")?,
                 has_gripper: library.function("dhdHasGripper")?,
+                is_left_handed: library.function("dhdIsLeftHanded")?,
+                gripper_gap: library.function("dhdGetGripperGap")?,
                 enter_expert_mode: library.function("dhdEnableExpertMode")?,
                 leave_expert_mode: library.function("dhdDisableExpertMode")?,
                 enable_force: library.function("dhdEnableForce")?,

@@ -1,20 +1,23 @@
 //! Haply's Inverse3, through the WebSocket of the Haply Inverse Service.
 //!
-//! The service sends a list of devices on connecting, and then one state for each message.
+//! The service sends a list of devices on connecting, and then one state for each message. It adds up
+//! the forces of a tick and then forgets them, so each period sends one message, with one force.
 
 mod report;
 
 use std::io::ErrorKind::{TimedOut, WouldBlock};
 use std::net::{TcpStream, ToSocketAddrs};
 
+use report::{Buttons, Report, Turn, Unit};
 use serde_json::{Value, json};
+use tangere_client::{Convention, Direction, Model};
+use tangere_scene::simulation::{Pose, Quaternion};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Error, Message, WebSocket};
 
-use super::{Description, Fault, Hardware, PATIENCE, Polled, Reading, Servo, lost, printable};
-use crate::client::{Convention, Direction, Model};
-use crate::simulation::{Pose, Quaternion, Wrench};
-use report::{Buttons, Report, Turn, Unit};
+use super::{
+    Command, Description, Fault, Hardware, PATIENCE, Polled, Reading, Servo, lost, printable,
+};
 
 const AXES: Convention = Convention::axes(Direction::Right, Direction::Forward, Direction::Up);
 const LARGEST_MESSAGE: usize = 1 << 20;
@@ -30,11 +33,8 @@ pub(crate) struct Haply {
     id: String,
     grip: Option<Grip>,
     description: Description,
-    /// The last that were commanded and read.
-    force: [f64; 3],
+    /// The last that was read.
     orientation: Quaternion,
-    /// Whether the last message still awaits its state.
-    unanswered: bool,
 }
 
 fn explain(error: Error) -> String {
@@ -124,19 +124,15 @@ impl Haply {
                 id: grip.device_id.clone(),
             }),
             socket,
-            force: [0.0; 3],
             orientation: Quaternion::default(),
-            unanswered: false,
         })
     }
 
     fn send(&mut self, message: &Value) -> Result<(), String> {
-        self.unanswered = true;
         (self.socket.send(Message::text(message.to_string()))).map_err(explain)
     }
 
     fn command(&mut self, force: [f64; 3]) -> Result<(), String> {
-        self.force = force;
         let vector = json!({ "x": force[0], "y": force[1], "z": force[2] });
         let commands = json!({ "set_cursor_force": { "vector": vector } });
         let mut message = json!({ "inverse3": [{ "device_id": self.id, "commands": commands }] });
@@ -146,20 +142,18 @@ impl Haply {
         self.send(&message)
     }
 
-    fn answer(&mut self) -> Result<Report, String> {
-        self.unanswered = false;
-        receive(&mut self.socket)
+    /// Sets the axes, and sends the command whose answer is the first reading.
+    fn begin(&mut self) -> Result<(), String> {
+        self.send(&json!({ "session": { "configure": { "basis": { "permutation": "XYZ" } } } }))?;
+        receive(&mut self.socket)?;
+        self.command([0.0; 3])
     }
 }
 
 impl Polled for Haply {
     fn read(&mut self) -> Result<Reading, String> {
-        // The answer to the last command is a period old. Repeating the command brings a fresh one.
-        if self.unanswered {
-            self.answer()?;
-        }
-        self.command(self.force)?;
-        let report = self.answer()?;
+        // The answer to the last command, which is up to a period old.
+        let report = receive(&mut self.socket)?;
         let arm = report.inverse3.iter().find(|arm| arm.device_id == self.id);
         let arm = arm.ok_or("the Haply service no longer lists it")?;
         let mut hindrance = arm.status.hindrance();
@@ -182,12 +176,13 @@ impl Polled for Haply {
                 orientation: self.orientation,
             },
             buttons,
+            opening: None,
             hindrance,
         })
     }
 
-    fn exert(&mut self, wrench: &Wrench) -> Result<(), String> {
-        self.command(wrench.force)
+    fn exert(&mut self, command: &Command) -> Result<(), String> {
+        self.command(command.wrench.force)
     }
 }
 
@@ -197,8 +192,7 @@ impl Hardware for Haply {
     }
 
     fn drive(mut self: Box<Self>, mut servo: Servo) -> Result<(), Fault> {
-        let own_axes = json!({ "session": { "configure": { "basis": { "permutation": "XYZ" } } } });
-        let outcome = self.send(&own_axes).and_then(|()| self.poll(&mut servo));
+        let outcome = self.begin().and_then(|()| self.poll(&mut servo));
         let outcome = outcome.map_err(|cause| lost(&self.description.name, &cause));
         // The device comes first, as freeing the tool may take a moment.
         drop(self);

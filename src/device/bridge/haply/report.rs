@@ -1,4 +1,4 @@
-//! What the Haply Inverse Service says of its devices.
+//! The JSON messages in which the Haply Inverse Service reports its devices.
 
 use serde::Deserialize;
 use serde_json::Value;

@@ -10,7 +10,11 @@ use crate::device::bridge::Fault;
 use crate::device::bridge::library::{Package, text};
 
 static PACKAGE: Package = Package {
-    files: &["libHD.so", "libHD.dylib"],
+    files: if cfg!(windows) {
+        &["hd.dll"]
+    } else {
+        &["libHD.so", "libHD.dylib"]
+    },
     product: "OpenHaptics, 3.0 or later, and the Touch device driver, both from 3D Systems",
 };
 

@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use binding::{Binding, Handle, Integer, NO_HANDLE, Output, Reals, Task};
 use nalgebra::Matrix4;
+use tangere_client::{Convention, Model};
+use tangere_scene::simulation::{Pose, Wrench};
 
 use super::{Description, Fault, Hardware, PATIENCE, Reading, Servo, lost, quaternion};
-use crate::client::{Convention, Model};
-use crate::simulation::{Pose, Wrench};
-use binding::{Binding, Handle, Integer, NO_HANDLE, Output, Reals, Task};
 
 const WARM_MOTORS: c_uint = 0x0200;
 const TOO_FAST: c_uint = 0x0203;
@@ -29,8 +29,8 @@ const CALIBRATION_READY: c_uint = 0x5001;
 const CALIBRATION_STYLES: [c_uint; 2] = [2, 4];
 const FRAMES_PER_CALIBRATION_CHECK: u64 = 100;
 
-/// How often the scheduler is looked in on.
-const GLANCE: Duration = Duration::from_millis(10);
+/// How often the scheduler is polled.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(crate) struct OpenHaptics {
     library: Binding,
@@ -152,10 +152,10 @@ impl Scheduled {
     fn wait(&self) -> Result<(), String> {
         let (mut frames, mut silence) = (0, Duration::ZERO);
         while !self.finished.load(Acquire) {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
             let before = std::mem::replace(&mut frames, self.frames.load(Relaxed));
             silence = if frames == before {
-                silence + GLANCE
+                silence + POLL_INTERVAL
             } else {
                 Duration::ZERO
             };
@@ -207,9 +207,10 @@ impl Scheduled {
                     orientation: quaternion(transform.fixed_view::<3, 3>(0, 0).into_owned()),
                 },
                 buttons: self.library.integer(Integer::Buttons) as u32,
+                opening: None,
                 hindrance: work.tripped.take().or(work.uncalibrated),
             };
-            work.servo.step(&reading, Duration::ZERO)
+            Some(work.servo.step(&reading, Duration::ZERO)?.wrench)
         });
         for code in self.library.errors() {
             work.tripped = Some(match code {

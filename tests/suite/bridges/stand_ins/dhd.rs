@@ -16,6 +16,8 @@ const SATURATED: i32 = 2;
 
 static FORCE: AtomicBool = AtomicBool::new(false);
 static EXPERT: AtomicBool = AtomicBool::new(false);
+/// Whether the gripper acts as a button. If not, the test's third button closes it.
+static BUTTON: AtomicBool = AtomicBool::new(false);
 
 fn outcome(id: i8, success: i32) -> i32 {
     assert_eq!(id, ID);
@@ -53,7 +55,13 @@ export! {
     fn dhdHasWrist(_id: i8) -> bool { is_sigma() }
     fn dhdHasActiveWrist(_id: i8) -> bool { is_sigma() }
     fn dhdHasGripper(_id: i8) -> bool { is_sigma() }
-    fn dhdEmulateButton(_on: u8, id: i8) -> i32 { outcome(id, 0) }
+    fn dhdEmulateButton(on: u8, id: i8) -> i32 { BUTTON.store(on == 1, SeqCst); outcome(id, 0) }
+    fn dhdIsLeftHanded(_id: i8) -> bool { true }
+    fn dhdGetGripperGap(gap: &mut f64, id: i8) -> i32 {
+        assert!(!BUTTON.load(SeqCst));
+        *gap = if desk().buttons & 4 == 0 { 0.025 } else { 0.0 };
+        outcome(id, 0)
+    }
     fn dhdEnableExpertMode() -> i32 { EXPERT.store(true, SeqCst); 0 }
     fn dhdDisableExpertMode() -> i32 { EXPERT.store(false, SeqCst); 0 }
     fn dhdSetWatchdog(steps: u8, id: i8) -> i32 {
@@ -99,7 +107,11 @@ export! {
     fn dhdSetForceAndTorqueAndGripperForce(
         x: f64, y: f64, z: f64, roll: f64, pitch: f64, yaw: f64, grip: f64, id: i8
     ) -> i32 {
-        assert!(is_sigma() && grip == 0.0);
+        // On a left-handed device, a negative force opens the gripper.
+        assert!(is_sigma() && grip <= 0.0 && (grip == 0.0 || !BUTTON.load(SeqCst)));
+        if grip < -0.01 {
+            desk().note("grasp felt");
+        }
         desk().command([x, y, z, roll, pitch, yaw]);
         outcome(id, SATURATED)
     }

@@ -3,6 +3,7 @@
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 use std::thread;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
@@ -30,6 +31,7 @@ fn serve(socket: &mut WebSocket<TcpStream>, desk: &mut Desk) -> Option<()> {
         arm["config"] = json!({ "type": desk.model, "preset": "defaults" });
     }
     socket.send(Message::text(inventory.to_string())).ok()?;
+    let (start, mut commands) = (Instant::now(), 0);
     loop {
         let Message::Text(text) = socket.read().ok()? else {
             return None;
@@ -39,6 +41,9 @@ fn serve(socket: &mut WebSocket<TcpStream>, desk: &mut Desk) -> Option<()> {
             assert_eq!(arm["device_id"], "04BA");
             let force = &arm["commands"]["set_cursor_force"]["vector"];
             let [x, y, z] = ["x", "y", "z"].map(|axis| force[axis].as_f64().unwrap());
+            // Forces within one tick add up, so there must be no more than one a millisecond.
+            commands += 1;
+            assert!(commands <= start.elapsed().as_millis() + 5);
             desk.command([x, y, z, 0.0, 0.0, 0.0]);
         }
         desk.advance();

@@ -2,8 +2,10 @@
 
 Call `connect`, then `Connection.update` once for each reading of the device. That call never waits
 for the network, fades force to zero if the server dies or stalls, and brings it back by a ramp.
+`Scene` reads, edits, watches and records what the server runs.
 """
 
+from . import _wire as messages
 from ._connection import Connection, connect
 from ._credentials import Credentials
 from ._declaration import (
@@ -35,6 +37,7 @@ from ._feedback import (
     Retuned,
     State,
 )
+from ._scene import Scene, Surface
 from ._values import Gains, Pose, Quaternion, Vector, Velocity, Wrench
 
 __all__ = [
@@ -65,11 +68,14 @@ __all__ = [
     "RelayStatus",
     "Released",
     "Retuned",
+    "Scene",
     "State",
+    "Surface",
     "TorqueUnit",
     "Vector",
     "Velocity",
     "Workspace",
     "Wrench",
     "connect",
+    "messages",
 ]

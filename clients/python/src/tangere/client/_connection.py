@@ -33,6 +33,8 @@ def connect(
     max_force: float | None = None,
     max_torque: float | None = None,
     torque_cue_lever: Vector | None = None,
+    max_grasp_force: float | None = None,
+    gripper_travel: float | None = None,
 ) -> "Connection":
     """Attaches to the server at `HOST:PORT` or `unix:PATH`, waiting about 6 s at most.
 
@@ -48,6 +50,8 @@ def connect(
         label=label,
         max_force=max_force,
         max_torque=max_torque,
+        max_grasp_force=max_grasp_force,
+        gripper_travel=gripper_travel,
         max_unread=MAX_UNREAD,
         device=write_declared(device),
         convention=write_declared(convention),
@@ -85,6 +89,7 @@ class Connection:
         *,
         velocity: Velocity | None = None,
         clutch: bool = False,
+        opening: float | None = None,
         wrench: Wrench | None = None,
         time_seconds: float | None = None,
         round_trip_seconds: float | None = None,
@@ -98,10 +103,11 @@ class Connection:
         While `clutch` is held, the device moves without the tool. `wrench` is what the hand exerts
         in admittance mode. `time_seconds` is when the pose was read, on the device's own clock.
         `round_trip_seconds` replaces the measured time from reading a pose to exerting its answer.
+        `opening` is the device's gripper, from 0 for closed to 1 for open.
         """
         if not self._close.alive:
             raise Error("the connection is closed; call `connect` again", ErrorKind.INVALID)
-        link, asked = self._link, time.monotonic()
+        link, asked = self._link, time.perf_counter()
         self._collect()
         self._sequence += 1
         self._began = self._began or asked
@@ -115,6 +121,7 @@ class Connection:
                 self._round_trip if round_trip_seconds is None else round_trip_seconds
             ),
             clutch=clutch,
+            opening=opening,
         )
         if velocity is not None:
             sample.velocity.linear.CopyFrom(write_vector(velocity.linear))
@@ -134,7 +141,7 @@ class Connection:
         news = self._news
         # The server owes nothing before the first sample.
         heard = max(news.heard, self._began)
-        feedback = self._watchdog.guard(time.monotonic(), heard, news.lost, news.feedback)
+        feedback = self._watchdog.guard(time.perf_counter(), heard, news.lost, news.feedback)
         return replace(feedback, round_trip_seconds=self._round_trip)
 
     def events(self) -> Iterator[Event]:
@@ -147,6 +154,7 @@ class Connection:
         body: str,
         *,
         point: Vector | None = None,
+        body_point: Vector | None = None,
         first_order: bool = False,
         gains: Gains | None = None,
         weight_compensation: float | None = None,
@@ -154,13 +162,16 @@ class Connection:
     ) -> None:
         """Takes hold of a dynamic body, in place of any before. `Grabbed` or `Declined` follows.
 
-        `point` is in the body's frame. A `first_order` body has no inertia or weight while held.
+        `point` is in the body's frame, in the declared convention. `body_point` is the same in the
+        world's convention, as `CastRay` gives it.
+        A `first_order` body has no inertia or weight while held.
         `weight_compensation` is the share of the weight that the hand is spared, by default all.
         `force_only` makes the hold a ball joint.
         """
         grab = _wire.Grab(
             body=body,
             point=None if point is None else write_vector(point),
+            body_point=None if body_point is None else write_vector(body_point),
             order="ORDER_FIRST" if first_order else None,
             gains=write_declared(gains),
             weight_compensation=weight_compensation,
@@ -183,7 +194,7 @@ class Connection:
             self._link.changed.notify_all()
 
     def clear_fault(self) -> None:
-        """Ends `State.FAULT`. Force ramps in again."""
+        """Ends `State.FAULT`, and undoes what an oscillation did to the gains."""
         self._ask(_wire.CoupleRequest(clear_fault=_wire.ClearFault()))
 
     def close(self) -> None:
@@ -214,4 +225,4 @@ class Connection:
         if news.lost:
             self._round_trip = None
         if news.prompted and 0 <= self._sequence - news.answered < REMEMBERED:
-            self._round_trip = time.monotonic() - self._sent[news.answered % REMEMBERED]
+            self._round_trip = time.perf_counter() - self._sent[news.answered % REMEMBERED]

@@ -98,17 +98,20 @@ def read_attached(attached: _wire.Attached) -> Attached:
         max_force=attached.max_force,
         max_torque=attached.max_torque,
         rate_hz=attached.rate_hz,
+        has_gripper=attached.has_gripper,
     )
 
 
 def read_feedback(feedback: _wire.Feedback) -> Feedback | None:
     """Nothing, if the wrench is not finite: the watchdog then treats it as silence."""
     wrench = Wrench(_vector(feedback.wrench.force), _vector(feedback.wrench.torque))
-    if not math.isfinite(sum(wrench.force + wrench.torque)):
+    if not math.isfinite(sum(wrench.force + wrench.torque) + feedback.grasp_force):
         return None
     velocity = feedback.commanded_velocity
     return Feedback(
         wrench=wrench,
+        grasp_force=feedback.grasp_force,
+        opening=feedback.opening if feedback.HasField("opening") else None,
         state=_STATES.get(feedback.state, State.DISABLED),
         reasons=tuple(_REASONS[number] for number in feedback.reasons if number in _REASONS),
         proxy=_pose(feedback, "proxy"),

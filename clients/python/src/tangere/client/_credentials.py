@@ -13,7 +13,11 @@ import grpc
 from ._feedback import Error, ErrorKind
 
 # No proxy belongs in a force loop, and a shared subchannel would bring its long back-off.
-_OPTIONS = (("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1))
+_OPTIONS = (
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.max_receive_message_length", 256 << 20),
+)
 
 File = str | os.PathLike[str]
 

@@ -108,6 +108,8 @@ class Device:
     damping: float | None = None
     inertia: float | None = None
     rate_hz: float | None = None
+    resolution: float | None = None
+    """One count of its encoders at the handle, in m. Too high a figure is safe."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,6 +39,12 @@ class Reason(Enum):
     SEAT_REFUSED = "the relay's server has given the tool to another"
     RECONCILING = "the relay is blending in a correction"
     SCENE_UNSUPPORTED = "the scene has joints, which a relay cannot follow"
+    OSCILLATION = "gains are lowered because the device oscillated"
+    SLOW_DEVICE = "gains are lowered for a device that samples slowly"
+    GRIPPER_LATCHED = "the gripper holds on until the device's has closed as far"
+    ROBOT_LAGS = "the hand is held back for a robot that lags"
+    ROBOT_BLOCKED = "the hand is held back for a robot that is blocked"
+    SHARED_HOLD = "somebody else holds the same body"
     SERVER_SILENT = "the server is not answering"
     DISCONNECTED = "the link is lost, and is being made again"
     REFUSED = "the server refused a sample or the declaration"
@@ -68,6 +74,10 @@ class Feedback:
 
     wrench: Wrench = field(default_factory=Wrench)
     """To exert on the hand. Safe to use in every state."""
+    grasp_force: float = 0.0
+    """To exert between the fingers, pushing them apart, in N. Safe to use in every state."""
+    opening: float | None = None
+    """Where the tool's gripper stands, from 0 for closed to 1 for open, if it has one."""
     state: State = State.DISABLED
     reasons: tuple[Reason, ...] = ()
     proxy: Pose | None = None
@@ -98,6 +108,7 @@ class Attached:
     max_force: float
     max_torque: float
     rate_hz: float
+    has_gripper: bool = False
 
 
 class ErrorKind(Enum):

@@ -53,7 +53,7 @@ class _Stream:
         self.attached = False
         self.over = False
         self._remote = remote
-        self._heard = time.monotonic()
+        self._heard = time.perf_counter()
         self._channel = remote.channel()
         self._call = self._channel.stream_stream(
             "/tangere.v1.Haptics/Couple",
@@ -73,11 +73,11 @@ class _Stream:
             elif code is grpc.StatusCode.UNAVAILABLE and not self.attached:
                 message = f"cannot reach {self._remote.address}: {message}; {self._remote.advice()}"
             raise _convert.read_error(code.value[0], message) from None
-        self._heard = time.monotonic()
+        self._heard = time.perf_counter()
         return response
 
     def time_left(self) -> float:
-        return self._heard + PATIENCE - time.monotonic()
+        return self._heard + PATIENCE - time.perf_counter()
 
     def cancel(self) -> None:
         self._call.cancel()
@@ -98,7 +98,7 @@ class Link:
         self.requests: deque[_wire.CoupleRequest] = deque()
         self.paused = False
         self.events: deque[Event] = deque(maxlen=BACKLOG)
-        self.news = News(Feedback(reasons=(Reason.AWAITING_POSE,)), time.monotonic())
+        self.news = News(Feedback(reasons=(Reason.AWAITING_POSE,)), time.perf_counter())
         self._remote, self._attach = remote, attach
         self._grabbed: str | None = None
         self._closed = threading.Event()
@@ -185,7 +185,7 @@ class Link:
             # A stream's last wrench is a sudden zero, and the watchdog's fade is gentler.
             if feedback and Reason.STREAM_ENDING not in feedback.reasons:
                 prompted = not message.unsolicited
-                self._publish(News(feedback, time.monotonic(), message.sequence, prompted))
+                self._publish(News(feedback, time.perf_counter(), message.sequence, prompted))
         elif event := _convert.read_event(response):
             if isinstance(event, Grabbed | Released):
                 self._grabbed = event.body if isinstance(event, Grabbed) else None

@@ -26,17 +26,22 @@ class Watchdog:
         # The first ramp is the server's, so the share starts whole.
         self._share = 1.0
         self._called = 0.0
+        self._exerted = 0.0
 
     def guard(self, now: float, heard: float, lost: Reason | None, feedback: Feedback) -> Feedback:
         """What to exert, given feedback from the time `heard`, and any loss of the link since."""
         silence, elapsed, self._called = now - heard, now - self._called, now
         trouble = lost or (Reason.SERVER_SILENT if silence > HOLD else None)
-        force = math.hypot(*feedback.wrench.force)
+        force = max(math.hypot(*feedback.wrench.force), feedback.grasp_force)
         most = MAX_STEP / force if force else math.inf
         state, reasons = feedback.state, feedback.reasons
         if trouble is None:
             self._share = min(self._share + min(most, elapsed / RAMP), 1.0)
+            # The server ramps too, and several of its steps can arrive between two calls.
+            if force and (self._share < 1.0 or state is State.ENGAGING):
+                self._share = min(self._share, (self._exerted + MAX_STEP) / force)
             if self._share == 1.0:
+                self._exerted = force
                 return feedback
             if state is State.ENABLED:
                 state, reasons = State.ENGAGING, (*reasons, Reason.RAMPING)
@@ -46,10 +51,12 @@ class Watchdog:
             state = State.FAULT if trouble is Reason.REFUSED else State.DISABLED
             reasons = (trouble,)
 
+        self._exerted = force * self._share
         wrench, velocity = feedback.wrench, feedback.commanded_velocity
         return replace(
             feedback,
             wrench=Wrench(self._faded(wrench.force), self._faded(wrench.torque)),
+            grasp_force=feedback.grasp_force * self._share,
             commanded_velocity=Velocity(
                 self._faded(velocity.linear), self._faded(velocity.angular)
             ),
