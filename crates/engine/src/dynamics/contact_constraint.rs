@@ -156,7 +156,7 @@ impl ContactConstraint {
         state.force.x = (state.force.x - self.preload).max(0.0);
         (state.pressed, state.radius) = (state.force.x > 0.0 || self.gap < 0.0, 0.0);
         state.closing = Shear::zeros();
-        self.remember(skin, 1.0);
+        self.update_multiplier(skin, 1.0);
         self.state.closing = Shear::zeros();
     }
 
@@ -193,7 +193,7 @@ impl ContactConstraint {
 
     /// Centres the springs on the present force, and moves the friction radius a `share` of the
     /// way to where that force puts it.
-    pub(super) fn remember(&mut self, skin: f64, share: f64) {
+    pub(super) fn update_multiplier(&mut self, skin: f64, share: f64) {
         let (pressure, limit, hovers) = (self.pressure(), self.limit(), self.hovers());
         let state = &mut self.state;
         let fresh = state.radius == 0.0;

@@ -1,4 +1,5 @@
-//! Solves one connected group of bodies, renumbered in elimination order.
+//! Copies one connected group of bodies out of the problem, in elimination order, runs the Newton
+//! iteration on it, and copies the answer back. Also finds its joints' loads and its compliance.
 
 use super::assembly::assemble;
 use super::cholesky::System;

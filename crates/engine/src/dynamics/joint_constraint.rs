@@ -110,11 +110,11 @@ impl JointConstraint {
             self.force = 0.0;
         }
         self.state.centre = self.force;
-        self.remember(skin);
+        self.update_multiplier(skin);
     }
 
     /// Centres the spring on the present force.
-    pub(super) fn remember(&mut self, skin: f64) {
+    pub(super) fn update_multiplier(&mut self, skin: f64) {
         let state = &mut self.state;
         state.stiffness = self.spring.unwrap_or_else(|| {
             state.centre = self.force;

@@ -129,9 +129,9 @@ pub(super) fn solve(
         }
         joint_rows
             .iter_mut()
-            .for_each(|joint_row| joint_row.remember(skin));
+            .for_each(|joint_row| joint_row.update_multiplier(skin));
         for row in rows.iter_mut() {
-            row.remember(
+            row.update_multiplier(
                 skin,
                 if round <= BOLD_ROUNDS {
                     1.0

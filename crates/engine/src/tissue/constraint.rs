@@ -161,7 +161,7 @@ impl Constraint {
     }
 
     /// Updates the force estimate, and returns the constraint's remaining error as a length.
-    pub(super) fn remember(&mut self) -> f64 {
+    pub(super) fn update_multiplier(&mut self) -> f64 {
         let (force, radius) = (self.law_at(&self.stretch).0, self.radius);
         let change = force - std::mem::replace(&mut self.force, force);
         self.begin();

@@ -119,7 +119,7 @@ impl Tissue {
         tissue.attach(input);
         tissue.update_proxies(input);
         tissue.check_overlaps()?;
-        let motion = tissue.pose(&input.gravity);
+        let motion = tissue.assemble(&input.gravity);
         let answer = tissue.answer(&[], &motion, &input.gravity);
         Ok((tissue, answer))
     }

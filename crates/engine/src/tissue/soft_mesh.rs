@@ -1,4 +1,5 @@
 //! The tetrahedral mesh of all soft bodies: nodes, elements, connected parts and surfaces.
+//! It rebuilds them after a cut, and assembles the linear system of each step.
 
 use std::sync::Arc;
 
@@ -213,7 +214,7 @@ impl SoftMesh {
     }
 
     /// Assembles one backward Euler step, whose unknowns are the nodes' displacements.
-    pub(super) fn pose(
+    pub(super) fn assemble(
         &mut self,
         bodies: &[SoftBody],
         gravity: &Vector,

@@ -74,7 +74,7 @@ impl Solver {
         constraints.iter_mut().for_each(Constraint::begin);
         for _ in 0..MAX_ROUNDS {
             self.descend(system, constraints, motion, &mut unbalanced, skin)?;
-            let errors = constraints.iter_mut().map(Constraint::remember);
+            let errors = constraints.iter_mut().map(Constraint::update_multiplier);
             if errors.fold(0.0, f64::max) < GAP_TOLERANCE * skin || self.work() > self.allowed {
                 break;
             }

@@ -56,7 +56,7 @@ impl Tissue {
         self.update_proxies(input);
         self.cut();
         GraspSpring::update(&mut self.grasp_springs, &input.grasps, &self.soft_mesh);
-        let motion = self.pose(&input.gravity);
+        let motion = self.assemble(&input.gravity);
         let (soft_mesh, system) = (&self.soft_mesh, &self.system);
         let springs = (self.grasp_springs.iter())
             .map(|grasp_spring| grasp_spring.spring(soft_mesh, system, &motion));
@@ -89,8 +89,8 @@ impl Tissue {
     }
 
     /// Assembles the step without its constraints, and returns a first guess at the motion.
-    pub(super) fn pose(&mut self, gravity: &Vector) -> Vec<Vector> {
-        (self.soft_mesh).pose(&self.model.bodies, gravity, self.period, &mut self.system);
+    pub(super) fn assemble(&mut self, gravity: &Vector) -> Vec<Vector> {
+        (self.soft_mesh).assemble(&self.model.bodies, gravity, self.period, &mut self.system);
         let coasting = self.soft_mesh.velocities.iter().map(|it| it * self.period);
         let mut motion = coasting.collect();
         for rigid_proxy in &mut self.rigid_proxies {

@@ -1,4 +1,4 @@
-//! Chooses the reader for a mesh file.
+//! Loads a mesh file: chooses its reader, keeps to the limits of size and memory, and uses the cache.
 
 use std::path::{Path, PathBuf};
 

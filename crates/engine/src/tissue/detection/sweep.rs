@@ -1,9 +1,9 @@
 //! Time of impact of a vertex and a face, or of two edges, by conservative advancement.
 //!
-//! Along any direction, the gap of two features is the least gap of their corners. Those are linear
-//! in time along a fixed direction, and quadratic along one that is interpolated between two
-//! moments. Time advances only over such proofs, so a poor direction costs time or a false alarm,
-//! and never a miss.
+//! Two features are apart while some direction separates all their corners. Each corner-to-corner
+//! distance along a direction is linear in time, or quadratic if the direction is interpolated, so
+//! a whole interval can be checked at once. Time advances only over intervals that pass. A poor
+//! direction may cost iterations or report a contact early, but never misses one.
 
 use super::nearest::{Kind, closest};
 use crate::math::Vector;
