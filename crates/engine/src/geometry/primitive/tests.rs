@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::test_support::oracle;
 
 const TOLERANCE: f64 = 1e-6;
 
@@ -152,6 +153,34 @@ fn a_gears_flanks_are_involutes() {
         .map(|lever| assert!((lever / base - 1.0).abs() < 0.01, "{lever}"))
         .count();
     assert!(flanks > 20 * 2 * 8);
+}
+
+#[test]
+fn the_flanks_of_a_thread_of_any_size_are_within_the_tolerance() {
+    for diameter in [0.002, 0.016, 0.1, 1.0] {
+        let pitch = diameter / 6.0;
+        let bolt = Primitive::Bolt(Thread {
+            diameter,
+            pitch,
+            length: 3.0 * pitch,
+            sides: None,
+        });
+        let mesh = bolt.mesh(1e-6);
+        let edges = (0..mesh.triangles.len()).flat_map(|it| oracle::edges(&mesh.corners(it)));
+        let mut on_flanks = 0;
+        for middle in edges.map(|[from, to]| (from + to) / 2.0) {
+            let phase = middle.z / pitch - middle.y.atan2(middle.x) / (2.0 * PI);
+            let descent = (phase - phase.round()).abs() - 1.0 / 16.0;
+            if middle.z.abs() < 0.6 * pitch && (0.01..0.3).contains(&descent) {
+                let radius = diameter / 2.0 - descent * pitch * 3.0_f64.sqrt();
+                // A flank leans by 30 degrees.
+                let error = (middle.xy().norm() - radius).abs() / 2.0;
+                assert!(error < 1e-6, "{error} m off a bolt of {diameter} m");
+                on_flanks += 1;
+            }
+        }
+        assert!(on_flanks > 256);
+    }
 }
 
 #[test]

@@ -32,8 +32,21 @@ impl Thread {
         sides.next_multiple_of(6)
     }
 
+    /// The strips across one flank. A flank is twisted, so a wide strip's diagonals stand off it.
+    fn strips(&self, tolerance: f64) -> usize {
+        let (depth, lead) = (
+            DEPTH * self.pitch,
+            self.pitch / self.sides(tolerance) as f64,
+        );
+        let twist = lead * depth / (self.diameter / 2.0 - depth) / 4.0;
+        // The chords along a flank take the other half of the tolerance.
+        let strips = (2.0 * twist / tolerance).ceil().max(1.0);
+        self.sides.map_or(strips as usize, |_| 1)
+    }
+
     pub(super) fn most_triangles(&self, tolerance: f64) -> f64 {
-        8.0 * self.sides(tolerance) as f64 * (self.length / self.pitch + 4.0)
+        let per_turn = 4.0 * (self.strips(tolerance) as f64 + 1.0) * self.sides(tolerance) as f64;
+        per_turn * (self.length / self.pitch + 4.0)
     }
 
     /// A threaded rod, chamfered at both ends.
@@ -97,8 +110,13 @@ impl Thread {
         };
         let on_wall = |side: usize, z| lift(polar(wall(turns_at(side)), turns_at(side)), z);
         let last = 4 * ((end / self.pitch).ceil() as i64 + 2);
+        let strips = [1, self.strips(tolerance)];
         let section = |side: usize| -> Vec<Vector> {
-            let thread = (-last..=last).map(|corner| on_thread(side, corner));
+            let thread = (-last..=last).flat_map(|corner| {
+                let [from, to] = [corner, corner + 1].map(|it| on_thread(side, it));
+                let strips = strips[corner.rem_euclid(2) as usize];
+                (0..strips).map(move |strip| from + (to - from) * (strip as f64 / strips as f64))
+            });
             thread
                 .chain([on_wall(side, end), on_wall(side, -end)])
                 .collect()
