@@ -53,6 +53,8 @@ pub struct ContactConstraint {
     /// The solver's first guess, and its answer.
     pub force: Vector,
     pub sliding: bool,
+    /// A guess that it stays closed, for a solve that starts with no forces.
+    pub closed: bool,
     pub state: State,
 }
 
@@ -154,8 +156,8 @@ impl ContactConstraint {
         state.stretch.x = self.gap + self.normal.dot(&moved);
         state.force = state.local(&self.force);
         state.force.x = (state.force.x - self.preload).max(0.0);
-        (state.pressed, state.radius) = (state.force.x > 0.0 || self.gap < 0.0, 0.0);
-        state.closing = Shear::zeros();
+        state.pressed = self.closed || state.force.x > 0.0 || self.gap < 0.0;
+        (state.radius, state.closing) = Default::default();
         self.update_multiplier(skin, 1.0);
         self.state.closing = Shear::zeros();
     }
@@ -336,6 +338,11 @@ impl ContactConstraint {
             self.sliding = friction != trial && !reversed;
         }
         held
+    }
+
+    /// Whether the present motion leaves it a gap, to within `length`.
+    pub(super) fn is_clear(&self, length: f64) -> bool {
+        self.state.stretch.x > -length
     }
 
     /// Whether the springs are slack, so that the bodies neither sink nor creep.

@@ -28,6 +28,14 @@ const BOLD_STEPS: usize = 4;
 const BOLD_ROUNDS: usize = 2;
 const RELAXATION: f64 = 0.35;
 
+/// When a solve is finished.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Until {
+    Converged,
+    /// At the first motion that breaks no contact. It is near the best one, but its forces are rough.
+    Feasible,
+}
+
 /// Solves for one body among fixed ones, with no scratch space.
 pub(crate) fn solve_alone(
     solver_body: &mut SolverBody,
@@ -46,7 +54,7 @@ pub(crate) fn solve_alone(
         rows,
         joint_rows,
         system,
-        skin,
+        (skin, Until::Converged),
         &mut Work::capped(u64::MAX),
     );
 }
@@ -57,7 +65,7 @@ pub(super) fn solve(
     rows: &mut [ContactConstraint],
     joint_rows: &mut [JointConstraint],
     mut system: System,
-    skin: f64,
+    (skin, until): (f64, Until),
     work: &mut Work,
 ) {
     let step_cost = 6 * system.pattern.products()
@@ -100,6 +108,12 @@ pub(super) fn solve(
         }
         for joint_row in joint_rows.iter_mut() {
             held &= joint_row.advance(share, round_steps < BOLD_STEPS, &precision);
+        }
+        if until == Until::Feasible
+            && joint_rows.is_empty()
+            && rows.iter().all(|row| row.is_clear(LENGTH_TOLERANCE * skin))
+        {
+            break;
         }
         if !held {
             continue;

@@ -4,6 +4,7 @@
 //! the start of the tick, and are sized to close the joints at its end.
 
 use super::{Ending, Island, MAX_TURN, Member, Stepper};
+use crate::dynamics::Until;
 use crate::math::Twist;
 use crate::world::BodyId;
 use crate::world::body::Role;
@@ -169,7 +170,7 @@ impl Island<'_> {
             }
             let share = (MOST_REPAIR / widest).min(1.0);
             self.hold_gaps()?;
-            self.displace(share, 1.0)?;
+            self.displace(share, 1.0, Until::Converged)?;
             let motions = || {
                 self.space
                     .problem
