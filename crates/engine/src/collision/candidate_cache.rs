@@ -11,12 +11,12 @@ use super::path::{Path, Placement};
 use crate::geometry::Shape;
 use crate::math::{Matrix, Vector};
 
-/// With a longer list than this, a wide margin costs more than a second descent saves.
+/// With a longer list than this, any slack costs more than a second descent.
 const CROWDED: usize = 256;
-/// The most slack, in resting gaps, for a crowded pair and for any other.
-const SLACK: [f64; 2] = [1.5, 25.0];
-/// The share of its slack that each keeps from one tick to the next.
-const MEMORY: [f64; 2] = [0.5, 0.998];
+/// The most slack, in resting gaps,
+const SLACK: f64 = 25.0;
+/// and the share of it that is kept from one tick to the next.
+const MEMORY: f64 = 0.998;
 
 /// The list that a pair of shapes last made, and the path that it holds for. No list outlives a
 /// tick, so none is stored.
@@ -74,13 +74,11 @@ impl CandidateCache {
 
     /// Updates the slack from a sweep's deviation, which is `None` for the tick's first.
     pub(super) fn slack(&mut self, deviation: Option<f64>, rest: f64) -> f64 {
-        let kind = usize::from(self.range.len() <= CROWDED);
-        let most = rest * SLACK[kind];
-
+        let most = rest * SLACK * f64::from(self.range.len() <= CROWDED);
         self.slack = match deviation {
             Some(deviation) if deviation <= most => self.slack.max(1.5 * deviation),
             Some(_) => self.slack,
-            None => MEMORY[kind] * self.slack,
+            None => MEMORY * self.slack,
         };
         self.slack = self.slack.min(most);
         self.slack

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cull::facets_near;
 use super::features::{Approach, Face, Features, Triangle, each_approach, nearest_on_triangle};
-use super::gaps::TIGHTEST;
+use super::gaps::{FLOOR, TIGHTEST};
 use super::smooth::smoothed;
 use super::{ShapePair, Work};
 use crate::geometry::tree::Facet;
@@ -214,9 +214,16 @@ impl Contact {
 
     /// Moves a contact that is on its triangles to the smooth surfaces, if there are any, and
     /// returns whether it has strayed from those triangles.
-    pub(super) fn smooth(&mut self, shape_pair: &ShapePair, work: &mut Work) -> Option<bool> {
+    pub(super) fn smooth(
+        &mut self,
+        shape_pair: &ShapePair,
+        rest: f64,
+        work: &mut Work,
+    ) -> Option<bool> {
+        // Triangles that have come this close are what stops the sweep, so they must be what is felt.
+        (self.gap > FLOOR * rest).then_some(())?;
         let plane = (self.direction, self.gap);
-        let found = smoothed(shape_pair, self.facets, self.points, plane)?;
+        let found = smoothed(shape_pair, self.facets, self.points, plane, work)?;
         work.add(3 * Work::FEATURE);
         self.anchors = [
             shape_pair.placement.point_back(&found.points[0]),
@@ -295,14 +302,16 @@ impl Contact {
             true => self.settled_direction != Vector::zeros(),
             false => self.direction.dot(&self.settled_direction) > 1.0 - LEVEL / 4.0,
         };
-        if settled && self.smooth(shape_pair, work) != Some(true) {
+        if settled && self.smooth(shape_pair, rest, work) != Some(true) {
             return;
         }
         if settled {
             self.move_to(shape_pair, &approach);
         }
         self.settle(shape_pair, rest, work);
-        let level = self.smooth(shape_pair, work).map_or(LEVEL, |_| VALLEY);
+        let level = self
+            .smooth(shape_pair, rest, work)
+            .map_or(LEVEL, |_| VALLEY);
         let gap = before.plane_gap(shape_pair);
         if before.is_loaded() && self.gap < gap && self.normal.dot(&before.normal) < 1.0 - level {
             *behind = Some(Self {

@@ -10,7 +10,7 @@ pub const COINCIDENT: f64 = 5e-8;
 /// Surfaces never come closer than this share of their least resting gap, unless they were placed so.
 const LIMIT: f64 = 0.25;
 /// Motion stops before the gap closes to this share of the resting gap.
-const FLOOR: f64 = 0.5;
+pub(super) const FLOOR: f64 = 0.5;
 /// A contact is made when the gap closes to this share of the resting gap. Being under one, it
 /// spares a flat face that slides on another from having its triangles looked at.
 const NOTICE: f64 = 0.82;
@@ -25,6 +25,9 @@ const SETTLING: u16 = 100;
 const LONGEST_SETTLING: u16 = 1600;
 /// and for this many between one try and the next.
 const RETRY: u16 = 8;
+/// A knock is remembered for this many ticks, after those before it. A pair rattles while it
+/// remembers more than three.
+const KNOCK: u8 = 32;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Gaps {
@@ -32,6 +35,8 @@ pub struct Gaps {
     /// Where the surfaces rest.
     pub rest: f64,
     limit: f64,
+    /// Whether `limit` stays as it is when `rest` falls.
+    keeps_limit: bool,
     /// The least that `rest` may be.
     tightest: f64,
     /// Ticks of motion until it may widen.
@@ -42,6 +47,8 @@ pub struct Gaps {
     was_pinched: bool,
     /// Whether it has just tightened for that, so that its contacts are of a rim that it now clears.
     is_freed: bool,
+    /// Ticks until its knocks are forgotten.
+    knocks: u8,
 }
 
 impl Gaps {
@@ -50,17 +57,24 @@ impl Gaps {
             skin,
             rest: skin,
             limit: LIMIT * skin,
+            keeps_limit: false,
             tightest: TIGHTEST.min(skin / 3.0),
             wait: 0,
             settling: SETTLING,
             has_widened: false,
             was_pinched: false,
             is_freed: false,
+            knocks: 0,
         }
     }
 
     pub(super) fn reset(&mut self) {
         *self = Self::new(self.skin);
+    }
+
+    /// Keeps the surfaces a quarter of a skin apart however tight their fit.
+    pub(crate) fn keep_limit(&mut self) {
+        (self.keeps_limit, self.tightest) = (true, 1.3 * self.limit);
     }
 
     /// The length that stands for the skin in the tolerances of a solve.
@@ -103,7 +117,10 @@ impl Gaps {
     pub(crate) fn tighten(&mut self, rest: f64) -> bool {
         let before = self.rest;
         self.rest = rest.max(self.tightest).min(before);
-        (self.limit, self.wait) = (self.limit.min(LIMIT * self.rest), self.settling);
+        self.wait = self.settling;
+        if !self.keeps_limit {
+            self.limit = self.limit.min(LIMIT * self.rest);
+        }
         self.rest != before
     }
 
@@ -132,6 +149,17 @@ impl Gaps {
     /// Whether it has tightened for a pinch since this was last asked.
     pub(super) fn take_freed(&mut self) -> bool {
         std::mem::take(&mut self.is_freed)
+    }
+
+    /// Counts a sweep that a new contact cut short.
+    pub(super) fn note_knock(&mut self) {
+        self.knocks = self.knocks.saturating_add(KNOCK);
+    }
+
+    /// Counts a tick, and returns whether the pair is being knocked about.
+    pub(crate) fn rattles(&mut self) -> bool {
+        self.knocks = self.knocks.saturating_sub(1);
+        self.knocks > 3 * KNOCK
     }
 
     /// Counts a tick in which the pair moved.

@@ -136,7 +136,7 @@ impl Manifold {
                 contact.settle(shape_pair, rest, work);
                 if !seen.iter().any(|known| known.repeats(&contact, rest)) {
                     contact.standing = ContactKind::Ahead;
-                    contact.smooth(shape_pair, work);
+                    contact.smooth(shape_pair, rest, work);
                     self.add(contact);
                     added += 1;
                 }

@@ -6,8 +6,9 @@
 
 use nalgebra::{Matrix2, Matrix2x3, Vector2};
 
-use super::ShapePair;
+use super::cull::facets_near;
 use super::features::Triangle;
+use super::{ShapePair, Work};
 use crate::geometry::Shape;
 use crate::geometry::curvature::{Curve, MOST_BULGE, Vertex, barycentric_gradients};
 use crate::geometry::tree::Facet;
@@ -214,12 +215,13 @@ fn solve_steadied(matrix: &Matrix2<f64>, right: &Vector2<f64>, least: f64) -> Ve
 }
 
 /// Refines the closest `points` of two facets, each in its own frame, which are `gap` apart along
-/// `normal`. `None` if both shapes are flat there.
+/// `normal`. `None` if both shapes are flat there, or if the quadrics meet where the shapes do not.
 pub(super) fn smoothed(
     shape_pair: &ShapePair,
     facets: [Facet; 2],
     points: [Vector; 2],
     (normal, gap): (Vector, f64),
+    work: &mut Work,
 ) -> Option<Smoothed> {
     let shapes = shape_pair.shapes;
     shapes.iter().find_map(|shape| shape.curvature())?;
@@ -249,10 +251,15 @@ pub(super) fn smoothed(
     let flatter = usize::from(sides[1].curvature.norm() <= sides[0].curvature.norm());
     let tilt = axes.tr_mul(&(sides[flatter].slope - sides[flatter].curvature * shift));
     let [ours, theirs] = [0, 1].map(|side| views[side].at(&sides[side], &shift));
-    Some(Smoothed {
+    let strayed = closer > MOST_BULGE;
+    // Gently curved quadrics can meet far away, beyond the edge of a face or where it bends otherwise.
+    let mut is_on = |shape: &Shape, point: &Vector| {
+        !facets_near(shape_pair.instructions, shape, point, MOST_BULGE, work).is_empty()
+    };
+    (!strayed || is_on(shapes[0], &ours) && is_on(shapes[1], &theirs)).then_some(Smoothed {
         points: [shape_pair.placement.point(&ours), theirs],
         normal: (normal + tilt * [1.0, -1.0][flatter]).try_normalize(0.0)?,
-        strayed: closer > MOST_BULGE,
+        strayed,
         conforms: (sides[0].roundness + sides[1].roundness).abs()
             < CONFORMING * sides[0].roundness.abs(),
     })

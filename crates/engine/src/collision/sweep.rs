@@ -117,6 +117,9 @@ impl Sweeper {
         if met && was_apart {
             manifold.pass_rim(&shape_pair, path, work);
         }
+        if met && reach < 1.0 {
+            manifold.gaps.note_knock();
+        }
         Some(Swept { reach, met })
     }
 }

@@ -143,7 +143,13 @@ impl Neighbours {
             self.manifolds.push(Manifold::new(self.skin));
         }
         let pair = &mut self.pairs[pair];
-        pair.manifold = pair.manifold.or_else(|| self.free_manifolds.pop());
+        if pair.manifold.is_none() {
+            pair.manifold = self.free_manifolds.pop();
+            // A barrier lies under its region's surface, by a depth that counts on the gap.
+            if is_barrier(pair.bodies[1]) {
+                self.manifolds[pair.manifold?].gaps.keep_limit();
+            }
+        }
         Some((
             &mut self.manifolds[pair.manifold?],
             &mut pair.candidate_cache,

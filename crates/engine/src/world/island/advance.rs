@@ -1,6 +1,7 @@
 //! Sweeps the members' steps against everything near, and moves them as far as is proven clear.
 
 use super::Island;
+use super::budget::SHORT_SWEEP;
 use crate::collision::{Path, Placement, ShapePair, Swept};
 use crate::math::Twist;
 use crate::world::ids::is_barrier;
@@ -79,6 +80,10 @@ impl Island<'_> {
         let swept = space
             .sweeper
             .sweep(shapes, &path, manifold, candidate_cache, &mut self.work);
+        // A gap that is wider than the room has every pair of triangles proven, at every tick.
+        if swept.is_none() && self.work.used - before > SHORT_SWEEP / 2 {
+            manifold.gaps.squeeze(0.5);
+        }
         state.neighbours.tidy(pair);
         if space.pair_work.len() < space.pair_work.capacity() && !is_barrier(slots[1]) {
             space.pair_work.push(PairWork {

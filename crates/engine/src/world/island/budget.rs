@@ -9,7 +9,7 @@ const ASSURED_PASSES: usize = 3;
 /// A whole motion is refined only while the tick is this cheap. The next tick does it anyway.
 const POLISH: u64 = 2000;
 /// A short step may take this much, about 50 ms. Contact that needs more stops the body.
-const SHORT_SWEEP: u64 = 5_000_000;
+pub(super) const SHORT_SWEEP: u64 = 5_000_000;
 /// Each body of a large island may take this much, since a shorter step would cost it no less.
 const BODY_SWEEP: u64 = 1000;
 /// An island that takes this many times its period's work has its far bodies wait.
@@ -43,14 +43,11 @@ impl Budget {
         }
     }
 
-    /// The work allowed to one pass's sweeps of this many bodies, after which a shorter step is tried.
-    pub(super) fn sweep(&self, short: bool, bodies: usize) -> u64 {
-        let least = if short {
-            SHORT_SWEEP
-        } else {
-            BODY_SWEEP * bodies as u64
-        };
-        self.period.max(least)
+    /// The work allowed to one pass's sweeps of this many bodies, after which a shorter step is
+    /// tried. That would still take the `least`, so a long step may take half as much again.
+    pub(super) fn sweep(&self, bodies: usize, least: u64) -> u64 {
+        let crowded = (least + least / 2).min(SHORT_SWEEP);
+        self.period.max(BODY_SWEEP * bodies as u64).max(crowded)
     }
 
     /// Some work, as a share of the most that one tick of an island should take.

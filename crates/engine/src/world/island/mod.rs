@@ -16,6 +16,7 @@ mod selection;
 mod soft_contacts;
 mod solve;
 mod stall;
+mod step_size;
 
 pub(super) use budget::Budget;
 pub(super) use member::own_resistance;
@@ -32,20 +33,12 @@ use crate::collision::{InstructionSet, Sweeper, Work};
 use crate::dynamics::{FIXED, MAX_SOLVER_BODIES, Problem};
 use crate::math::Twist;
 
-/// The farthest that a body goes in one sweep, in metres, which single precision can still cull.
-const MAX_STEP: f64 = 1e4;
 /// The most that a body turns in one sweep, in radians.
 const MAX_TURN: f64 = 0.5;
-/// In skins: how far a body in contact may curve away from the straight steps that were solved for.
-const MAX_SAG: f64 = 2.0;
 /// In skins: the first pass takes any step longer than this, so that the slowest hand is followed,
 const LEAST_FIRST_STEP: f64 = 1e-5;
 /// and later passes any longer than this.
 const LEAST_LATER_STEP: f64 = 0.05;
-/// In skins: steps this short are swept however crowded the contact, or the body would freeze.
-const SHORT_STEP: f64 = 30.0;
-/// In skins: the least that a curved path can shrink the trusted step to.
-const LEAST_TRUST: f64 = 5.0;
 
 const _: () = assert!(MAX_BODIES <= MAX_SOLVER_BODIES);
 
@@ -239,27 +232,7 @@ impl Island<'_> {
                 break;
             }
 
-            let short = size <= 1.2 * SHORT_STEP * skin;
-            self.work.cap = self.work.used + budget.sweep(short, self.space.members.len());
-            let swept = self.sweep();
-            if short && swept.is_none() {
-                // The same step would overflow at every tick.
-                let least = LEAST_TRUST * self.scale;
-                self.adjust_trust(|_| (size / 4.0).max(least));
-                return None;
-            }
-            let (reach, met) = swept.map_or((0.0, false), |swept| (swept.reach, swept.met));
-            let arrived = reach * share == 1.0;
-            self.travel(reach, share, arrived);
-            let least_trust = LEAST_TRUST * self.scale;
-            self.adjust_trust(|trust| match swept {
-                None => (size / 4.0).max(SHORT_STEP * skin).min(trust),
-                Some(_) if reach == 1.0 => trust.max(3.0 * size),
-                // A new contact explains the stop. Otherwise the path curved into a known one.
-                Some(_) if met && pass < 2 => trust,
-                Some(_) if met => (size * reach.max(0.5)).max(SHORT_STEP * skin),
-                Some(_) => (size * reach).max(least_trust),
-            });
+            let arrived = self.take_step(budget, pass, [size, share])?;
 
             // Springs are solved in a linear model, so a massless body may still improve.
             if arrived && !(massless && budget.may_polish(pass, self.work.used)) {
@@ -313,31 +286,6 @@ impl Island<'_> {
             .iter()
             .map(|member| self.state.bodies[member.slot].size_of(&of(member)));
         sizes.fold(0.0, f64::max)
-    }
-
-    /// The share of the solved motion to try in this pass. All members take the same share, which
-    /// keeps the contacts satisfied.
-    fn trusted_share(&self) -> f64 {
-        let shares = self.space.members.iter().map(|member| {
-            let body = &self.state.bodies[member.slot];
-            let mut turn = MAX_TURN;
-            let guided =
-                member.role == Role::Massless && self.state.joints.topology.is_link(member.slot);
-            if guided || self.state.touching(member.slot).next().is_some() {
-                let reach = body.arm - body.shape().map_or(0.0, |shape| shape.rounding());
-                turn = turn.min((8.0 * MAX_SAG * self.scale / reach).sqrt());
-            }
-            (body.trust.min(MAX_STEP) / body.size_of(&member.goal))
-                .min(turn / member.goal.angular.norm())
-        });
-        shares.fold(1.0, f64::min)
-    }
-
-    fn adjust_trust(&mut self, adjusted: impl Fn(f64) -> f64) {
-        for member in &self.space.members {
-            let trust = &mut self.state.bodies[member.slot].trust;
-            *trust = adjusted(*trust);
-        }
     }
 
     /// Velocities come from the first solve alone. Later passes and repositioning only move

@@ -111,7 +111,8 @@ impl Island<'_> {
     }
 
     fn review_pair(&mut self, pair: usize, rows: std::ops::Range<usize>) -> Option<()> {
-        let rest = self.state.neighbours.manifold(pair)?.gaps.rest;
+        let gaps = &mut self.state.neighbours.manifold_mut(pair)?.gaps;
+        let (rest, rattles) = (gaps.rest, gaps.rattles());
         let (bodies, own) = (
             self.state.neighbours.pair(pair).bodies,
             &self.space.problem.rows[rows.clone()],
@@ -131,11 +132,14 @@ impl Island<'_> {
         let contacts = &self.state.neighbours.manifold(pair)?.contacts;
         let slips = (rows.clone()).map(|row| self.relative(row, |member| member.goal).norm());
         let (slip, mut widest) = (slips.fold(0.0, f64::max), f64::INFINITY);
-        if contacts.iter().any(|it| it.conforms) {
+        // A part that rattles cannot run true, and in a narrow gap every knock costs another pass.
+        if contacts.iter().any(|it| it.conforms) && !rattles {
             widest = CONFORMING.max(SLIPPING * slip);
         }
         if advantage > STAND_OFF {
-            widest = widest.min(STAND_OFF * self.state.skin.min(USUAL_SKIN) / advantage);
+            // Only a narrower gap can tell whether a wedge that has stuck is of the gap's own making.
+            let stand_off = STAND_OFF * f64::from(slip > MOVING * rest);
+            widest = widest.min(stand_off * self.state.skin.min(USUAL_SKIN) / advantage);
         }
         let room = self.room_beyond(pair, &(wedge.force * [-1.0, 1.0][side.unwrap_or(0)]));
         // A pair with no contacts must be swept as it widens, or it would miss the walls beside it.

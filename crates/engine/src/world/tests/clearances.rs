@@ -158,29 +158,43 @@ impl Drawing {
     fn insert(&self, aim: f64, aside: f64) -> f64 {
         let height = self.size / 20.0;
         let (mut rig, own) = self.start(height);
-        // A taper holds about as hard as it was driven, so it is pulled as far as it was pushed.
-        let out = height.max((aim - self.size) * f64::from(self.kind == Kind::Cone));
         let beside = self.frame * at(aside, 0.0, 0.0) * self.frame.inverse();
-        let [depth, left] = [[-height, aim], [aim, -out]].map(|[from, to]| {
-            // The hand waits for a part that lags, lest a nut fall a whole turn behind.
-            let (mut led, mut ticks) = (0.0, 0..2000);
-            let stroke = if self.kind == Kind::Thread {
-                450.0
-            } else {
-                150.0
-            };
-            while led < 1.0 + 75.0 / stroke && ticks.next().is_some() {
-                let depth = from + (to - from) * f64::min(led, 1.0);
-                let hand = beside * self.lowered(depth) * own;
-                led += f64::from(!rig.tick(&[hand]).report.exhausted) / stroke;
-            }
-            rig.judge();
+        let depth_of = |rig: &Rig| {
             -(self.frame.inv_mul(&rig.state(0).pose) * own.inverse())
                 .translation
                 .z
-        });
+        };
+        // A large nut's rim goes at about a metre a second.
+        let stroke = match self.kind {
+            Kind::Thread => f64::max(450.0, self.size * 7e3),
+            _ => 150.0,
+        };
+        let mut depth = -height;
+        let mut lead = |to: f64| {
+            // The hand slows smoothly for a part that lags. One that jerked would cock a nut.
+            let (from, mut led, mut pace, mut ticks) = (depth, 0.0, 1.0, 0..100 * stroke as usize);
+            while led < 1.0 + 75.0 / stroke {
+                assert!(ticks.next().is_some(), "it lags for good at {depth}");
+                depth = from + (to - from) * f64::min(led, 1.0);
+                let hand = beside * self.lowered(depth) * own;
+                let lags = rig.tick(&[hand]).report.exhausted;
+                pace = f64::min(1.0, if lags { 0.9 * pace } else { pace + 0.01 });
+                led += pace / stroke;
+                // It gives up on a nut that binds, before it is half a turn ahead and turns it back.
+                let binds = to > from && depth - depth_of(&rig) > self.pitch() / 5.0;
+                if binds && self.kind == Kind::Thread {
+                    break;
+                }
+            }
+            rig.judge();
+            depth_of(&rig)
+        };
+        let reached = lead(aim);
+        // A wedge holds about as hard as it was driven, so it is pulled about as far as it was pushed.
+        let pulled = (aim - reached) * f64::from(self.kind != Kind::Thread) * 1.1;
+        let left = lead(f64::min(-height, reached - pulled));
         assert!(left < -0.03 * self.size, "it stayed {left} m in");
-        depth
+        reached
     }
 
     fn assert_agrees(&self) {
@@ -222,7 +236,9 @@ impl Drawing {
 #[test]
 fn shafts_keys_cones_and_threads_go_in_as_the_drawing_says_and_come_out() {
     let seeds = std::env::var("TANGERE_FIT_SEEDS").map_or(12, |it| it.parse().unwrap());
-    each((0..seeds).map(Drawing::draw), Drawing::assert_agrees);
+    // A nut whose gap alone could wedge it, and a shaft whose edge crosses its bore's at a slant.
+    let seeds = (0..seeds).chain([15, 76]);
+    each(seeds.map(Drawing::draw), Drawing::assert_agrees);
 }
 
 /// A key has no chamfer, so the least push from its hole's rim would leave it outside.

@@ -98,7 +98,7 @@ fn random_region(centre: Vector, chance: &mut Chance) -> Region {
 
 #[test]
 fn no_tool_gets_a_skin_into_a_region_at_any_speed_or_mass() {
-    each(crossed(0..16, ORDERS), |&(seed, order)| {
+    each(crossed(0..32, ORDERS), |&(seed, order)| {
         let mut chance = Chance::new(seed);
         let rod = Primitive::Capsule {
             radius: 0.002,

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::parts::{GRAVITY, Part, at, floor, turned, turned_part, twist};
-use super::rig::{SETTINGS, Setting, most};
+use super::rig::{PERIOD, SETTINGS, Setting, most};
 use crate::geometry::{MassProperties, Primitive, Thread};
 use crate::haptics::Order;
 use crate::math::Vector;
@@ -123,4 +123,32 @@ fn a_nut_runs_down_its_bolt_as_the_power_screw_formula_says() {
         expected,
         0.1 * expected,
     );
+}
+
+#[test]
+fn a_nut_that_rattles_keeps_a_gap_that_is_cheap_to_sweep() {
+    let thread = |length| Thread {
+        diameter: 0.016,
+        pitch: 0.002,
+        length,
+        sides: None,
+    };
+    let nut = Primitive::Nut {
+        thread: thread(0.008),
+        width: 0.024,
+        clearance: 1e-4,
+    };
+    let [nut, bolt] = [nut, Primitive::Bolt(thread(0.02))].map(Part::smooth);
+    let mut rig = Setting::Plain.start([nut.tool(Order::First), bolt]);
+    rig.judge_every = 500;
+    let mut gaps = Vec::from_iter((0..1000).filter_map(|tick| {
+        let time = f64::from(tick) * PERIOD;
+        let wave = |hertz: f64| (TAU * hertz * time).sin();
+        let tilt = turned([1.0, 0.0, 0.0], wave(10.1)) * turned([0.0, 1.0, 0.0], wave(8.7));
+        let shaken = at(3e-4 * wave(8.0), 3e-4 * wave(9.3), -0.001 - 0.002 * time) * tilt;
+        rig.tick(&[shaken * turned([0.0, 0.0, 1.0], -360.0 * time)]);
+        Some(rig.world.state.touching(0).next()?.1.gaps.rest)
+    }));
+    gaps.sort_by(f64::total_cmp);
+    assert!(gaps.len() > 900 && gaps[gaps.len() / 2] > 5e-6, "{gaps:?}");
 }
