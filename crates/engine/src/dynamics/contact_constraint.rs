@@ -340,11 +340,6 @@ impl ContactConstraint {
         held
     }
 
-    /// Whether the present motion leaves it a gap, to within `length`.
-    pub(super) fn is_clear(&self, length: f64) -> bool {
-        self.state.stretch.x > -length
-    }
-
     /// Whether the springs are slack, so that the bodies neither sink nor creep.
     pub(super) fn is_slack(&self, length: f64) -> bool {
         let State {

@@ -7,7 +7,7 @@ use super::ordering::{MAX_BLOCKS, Ordering};
 use super::solver_body::{join, split, wrench};
 use super::{
     Block, ContactConstraint, FIXED, JointConstraint, MAX_JOINT_ROWS, MAX_ROWS, MAX_SOLVER_BODIES,
-    Six, SolverBody, TreeJoint, Until, newton,
+    Six, SolverBody, TreeJoint, newton,
 };
 use crate::collision::Work;
 use crate::math::{Vector, Wrench};
@@ -146,7 +146,7 @@ impl Group {
         }
     }
 
-    pub(super) fn solve(&mut self, skin: f64, until: Until, work: &mut Work) {
+    pub(super) fn solve(&mut self, skin: f64, work: &mut Work) {
         let system = System {
             pattern: self.ordering.pattern(),
             diagonal: &mut self.diagonal,
@@ -158,7 +158,7 @@ impl Group {
             &mut self.rows,
             &mut self.joint_rows,
             system,
-            (skin, until),
+            skin,
             work,
         );
         if !self.tree_joints.is_empty() {

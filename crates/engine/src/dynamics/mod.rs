@@ -20,7 +20,7 @@ pub use contact_constraint::ContactConstraint;
 pub(crate) use contact_constraint::FIXED;
 pub use damper::Damper;
 pub use joint_constraint::JointConstraint;
-pub(crate) use newton::{Until, solve_alone};
+pub(crate) use newton::solve_alone;
 pub use problem::Problem;
 pub use solver_body::SolverBody;
 pub(crate) use spin::{free_spin, precession};

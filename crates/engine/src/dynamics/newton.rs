@@ -28,14 +28,6 @@ const BOLD_STEPS: usize = 4;
 const BOLD_ROUNDS: usize = 2;
 const RELAXATION: f64 = 0.35;
 
-/// When a solve is finished.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Until {
-    Converged,
-    /// At the first motion that breaks no contact. It is near the best one, but its forces are rough.
-    Feasible,
-}
-
 /// Solves for one body among fixed ones, with no scratch space.
 pub(crate) fn solve_alone(
     solver_body: &mut SolverBody,
@@ -54,7 +46,7 @@ pub(crate) fn solve_alone(
         rows,
         joint_rows,
         system,
-        (skin, Until::Converged),
+        skin,
         &mut Work::capped(u64::MAX),
     );
 }
@@ -65,7 +57,7 @@ pub(super) fn solve(
     rows: &mut [ContactConstraint],
     joint_rows: &mut [JointConstraint],
     mut system: System,
-    (skin, until): (f64, Until),
+    skin: f64,
     work: &mut Work,
 ) {
     let step_cost = 6 * system.pattern.products()
@@ -108,12 +100,6 @@ pub(super) fn solve(
         }
         for joint_row in joint_rows.iter_mut() {
             held &= joint_row.advance(share, round_steps < BOLD_STEPS, &precision);
-        }
-        if until == Until::Feasible
-            && joint_rows.is_empty()
-            && rows.iter().all(|row| row.is_clear(LENGTH_TOLERANCE * skin))
-        {
-            break;
         }
         if !held {
             continue;

@@ -4,7 +4,7 @@ use super::group::{Group, Parts};
 use super::solver_body::{join, wrench};
 use super::{
     Block, ContactConstraint, FIXED, JointConstraint, MAX_JOINT_ROWS, MAX_ROWS, MAX_SOLVER_BODIES,
-    Six, SolverBody, TreeJoint, Until,
+    Six, SolverBody, TreeJoint,
 };
 use crate::collision::Work;
 use crate::geometry::Sets;
@@ -101,10 +101,6 @@ impl Problem {
     /// Finds the motions and forces, skipping constraints on no solver body. `None` means that a
     /// group's factor does not fit the preallocated space.
     pub fn solve(&mut self, skin: f64, work: &mut Work) -> Option<()> {
-        self.solve_until(Until::Converged, skin, work)
-    }
-
-    pub(crate) fn solve_until(&mut self, until: Until, skin: f64, work: &mut Work) -> Option<()> {
         self.sort_into_groups();
         for members in self.grouped[0].chunk_by(|a, b| a.0 == b.0) {
             let own @ [_, rows, tree_joints, joint_rows] = of_group(&self.grouped, members[0].0);
@@ -131,7 +127,7 @@ impl Problem {
                 joint_rows: &mut self.joint_rows,
             };
             self.group.take(own, &parts)?;
-            self.group.solve(skin, until, work);
+            self.group.solve(skin, work);
             self.group.give_back(own, parts);
         }
         Some(())

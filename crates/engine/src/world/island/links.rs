@@ -4,7 +4,6 @@
 //! the start of the tick, and are sized to close the joints at its end.
 
 use super::{Ending, Island, MAX_TURN, Member, Stepper};
-use crate::dynamics::Until;
 use crate::math::Twist;
 use crate::world::BodyId;
 use crate::world::body::Role;
@@ -170,7 +169,7 @@ impl Island<'_> {
             }
             let share = (MOST_REPAIR / widest).min(1.0);
             self.hold_gaps()?;
-            self.displace(share, 1.0, Until::Converged)?;
+            self.displace(share, 1.0)?;
             let motions = || {
                 self.space
                     .problem

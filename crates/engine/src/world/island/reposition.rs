@@ -6,7 +6,7 @@
 
 use super::Island;
 use super::resting_gaps::LOWER;
-use crate::dynamics::{SolverBody, Until};
+use crate::dynamics::SolverBody;
 use crate::world::joints::Aim;
 
 /// A gap is restored once it is under this share of the resting gap.
@@ -63,7 +63,7 @@ impl Island<'_> {
             row.closed = self.state.neighbours.manifold(pair)?.contacts[index].is_loaded();
         }
         // A coarser skin, because a twentieth of the true one is close enough here.
-        self.displace(0.0, 100.0, Until::Feasible)?;
+        self.displace(0.0, 100.0)?;
         let solver_bodies = &self.space.problem.solver_bodies;
         let size = self.largest(|it| {
             solver_bodies
@@ -116,14 +116,14 @@ impl Island<'_> {
 
     /// Solves for the least displacement that satisfies the rows and mends a share of the joints'
     /// gaps, to the precision that suits this many `skins`.
-    pub(super) fn displace(&mut self, mended: f64, skins: f64, until: Until) -> Option<()> {
+    pub(super) fn displace(&mut self, mended: f64, skins: f64) -> Option<()> {
         self.space
             .problem
             .solver_bodies
             .iter_mut()
             .for_each(|solver_body| solver_body.relax());
         self.pose_joints(Aim::Repair(mended))?;
-        (self.space.problem).solve_until(until, skins * self.scale, &mut self.work)
+        self.space.problem.solve(skins * self.scale, &mut self.work)
     }
 
     pub(super) fn gaps_are_kept(&self) -> bool {
