@@ -97,8 +97,11 @@ impl World {
     /// Gives resting hands to the tools that nobody drives, and takes away those that are not needed.
     pub(super) fn review_resting_hands(&mut self) {
         for slot in 0..MAX_GRIPS {
+            if self.state.grips[slot].is_none() {
+                continue;
+            }
             let (resting, grip) = (self.state.resting_hands[slot], self.state.grips[slot]);
-            if grip.is_none() || resting.is_none() && self.state.hands[slot].is_some() {
+            if resting.is_none() && self.state.hands[slot].is_some() {
                 continue;
             }
             if !self.state.is_replica {
