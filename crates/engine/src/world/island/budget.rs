@@ -43,11 +43,9 @@ impl Budget {
         }
     }
 
-    /// The work allowed to one pass's sweeps of this many bodies, after which a shorter step is
-    /// tried. That would still take the `least`, so a long step may take half as much again.
-    pub(super) fn sweep(&self, bodies: usize, least: u64) -> u64 {
-        let crowded = (least + least / 2).min(SHORT_SWEEP);
-        self.period.max(BODY_SWEEP * bodies as u64).max(crowded)
+    /// The work allowed to one pass's sweeps of this many bodies, after which a shorter step is tried.
+    pub(super) fn sweep(&self, bodies: usize) -> u64 {
+        self.period.max(BODY_SWEEP * bodies as u64)
     }
 
     /// Some work, as a share of the most that one tick of an island should take.

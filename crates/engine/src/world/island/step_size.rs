@@ -48,13 +48,8 @@ impl Island<'_> {
         [size, share]: [f64; 2],
     ) -> Option<bool> {
         let (short_step, least_trust) = (SHORT_STEP * self.state.skin, LEAST_TRUST * self.scale);
-        let (members, short) = (&self.space.members, size <= 1.2 * short_step);
-        let least = (members
-            .iter()
-            .map(|it| self.state.bodies[it.slot].least_sweep))
-        .max();
-        let (least, before) = (least.unwrap_or(0), self.work.used);
-        let allowed = budget.sweep(members.len(), least);
+        let (short, before) = (size <= 1.2 * short_step, self.work.used);
+        let allowed = budget.sweep(self.space.members.len());
         self.work.cap = before + allowed.max(SHORT_SWEEP * u64::from(short));
         let swept = self.sweep();
         let used = self.work.used - before;
@@ -64,7 +59,6 @@ impl Island<'_> {
         let grown = (growth * size).max(short_step.min(GROWTH[1] * size));
         for member in &self.space.members {
             let body = &mut self.state.bodies[member.slot];
-            body.least_sweep = if short { used } else { least.min(used) };
             body.trust = match swept {
                 // The same step would overflow at every tick.
                 None if short => (size / 4.0).max(least_trust),
