@@ -137,8 +137,9 @@ impl Island<'_> {
             widest = CONFORMING.max(SLIPPING * slip);
         }
         if advantage > STAND_OFF {
-            // Only a narrower gap can tell whether a wedge that has stuck is of the gap's own making.
-            let stand_off = STAND_OFF * f64::from(slip > MOVING * rest);
+            // Only a narrower gap can tell whether a wedge that friction holds is of the gap's making.
+            let is_stuck = slip <= MOVING * rest && own.iter().any(|row| row.friction > 0.0);
+            let stand_off = if is_stuck { 0.0 } else { STAND_OFF };
             widest = widest.min(stand_off * self.state.skin.min(USUAL_SKIN) / advantage);
         }
         let room = self.room_beyond(pair, &(wedge.force * [-1.0, 1.0][side.unwrap_or(0)]));
