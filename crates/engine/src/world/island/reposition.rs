@@ -59,8 +59,10 @@ impl Island<'_> {
             });
         }
         // From open contacts, the solver would find a chain's links one step at a time.
+        let may_chain = self.space.problem.solver_bodies.len() > 2;
         for (row, &(pair, index)) in self.space.problem.rows.iter_mut().zip(&self.space.sources) {
-            row.closed = self.state.neighbours.manifold(pair)?.contacts[index].is_loaded();
+            let contact = &self.state.neighbours.manifold(pair)?.contacts[index];
+            row.closed = may_chain && contact.is_loaded();
         }
         // A coarser skin, because a twentieth of the true one is close enough here.
         self.displace(0.0, 100.0)?;
