@@ -53,8 +53,6 @@ pub struct ContactConstraint {
     /// The solver's first guess, and its answer.
     pub force: Vector,
     pub sliding: bool,
-    /// A guess that it stays closed, for a solve that starts with no forces.
-    pub closed: bool,
     pub state: State,
 }
 
@@ -156,8 +154,8 @@ impl ContactConstraint {
         state.stretch.x = self.gap + self.normal.dot(&moved);
         state.force = state.local(&self.force);
         state.force.x = (state.force.x - self.preload).max(0.0);
-        state.pressed = self.closed || state.force.x > 0.0 || self.gap < 0.0;
-        (state.radius, state.closing) = Default::default();
+        (state.pressed, state.radius) = (state.force.x > 0.0 || self.gap < 0.0, 0.0);
+        state.closing = Shear::zeros();
         self.update_multiplier(skin, 1.0);
         self.state.closing = Shear::zeros();
     }

@@ -273,7 +273,6 @@ impl World {
         }
         if edit.placed().is_some() {
             (body.trust, body.bracing, body.state.contacts) = (f64::INFINITY, 0.0, 0);
-            body.linear_step = 0.0;
             body.state.placements += 1;
             body.refilled |= edit.evicted_one_of(&[id]);
             (body.strain, body.surge, body.spin_change, body.energy_gain) = Default::default();

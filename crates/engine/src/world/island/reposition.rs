@@ -58,12 +58,6 @@ impl Island<'_> {
                 size: 0.0,
             });
         }
-        // From open contacts, the solver would find a chain's links one step at a time.
-        let may_chain = self.space.problem.solver_bodies.len() > 2;
-        for (row, &(pair, index)) in self.space.problem.rows.iter_mut().zip(&self.space.sources) {
-            let contact = &self.state.neighbours.manifold(pair)?.contacts[index];
-            row.closed = may_chain && contact.is_loaded();
-        }
         // A coarser skin, because a twentieth of the true one is close enough here.
         self.displace(0.0, 100.0)?;
         let solver_bodies = &self.space.problem.solver_bodies;
