@@ -8,7 +8,7 @@ use tangere_proto::{self as proto, AxisState, DeviceState, FollowRequest, JointS
 use tonic::Status;
 
 use super::limiter::Limiter;
-use super::path::{Limits, Path};
+use super::path::{Limits, Path, Sweep};
 use crate::server::catalog::Catalog;
 use crate::server::mirror::history::{Axis, Configuration, PoseHistory, ToolTick};
 
@@ -184,9 +184,13 @@ impl Follower {
         if tick.placed && !is_first || limiter.newest().axes != tick.axes {
             limiter.jump(end, tick.axes.clone());
         } else if !is_first {
+            let sweep = Sweep {
+                tick: tick.counters.tick,
+                touches: tick.state.contacts > 0,
+            };
             // In free space a link's later sweeps only close its joints, in zigzags that are no way to follow.
-            if !tick.axes.is_empty() && tick.state.contacts == 0 {
-                limiter.extend(&end, tick.counters.tick);
+            if !tick.axes.is_empty() && !sweep.touches {
+                limiter.extend(&end, sweep);
                 return (tick, limiter);
             }
             // Joints are known only at ticks, so their motion is shared among the sweeps by length.
@@ -200,9 +204,9 @@ impl Follower {
                     lengths[index] / lengths[index..].iter().sum::<f64>().max(f64::MIN_POSITIVE);
                 let ends = limiter.newest().end.positions.iter().zip(&end.positions);
                 let positions = ends.map(|(from, to)| from + (to - from) * share).collect();
-                limiter.extend(&Configuration { pose, positions }, tick.counters.tick);
+                limiter.extend(&Configuration { pose, positions }, sweep);
             }
-            limiter.extend(&end, tick.counters.tick);
+            limiter.extend(&end, sweep);
         }
         (tick, limiter)
     }

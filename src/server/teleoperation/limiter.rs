@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tangere_engine::haptics::fixtures::Region;
 
 use super::braking::Cursor;
-use super::path::Path;
+use super::path::{Path, Sweep};
 use super::step::Step;
 use crate::server::mirror::history::{Axis, Configuration};
 
@@ -61,10 +61,10 @@ impl Limiter {
     }
 
     /// Adds a pose that the tool was swept to.
-    pub(super) fn extend(&mut self, to: &Configuration, tick: u64) {
+    pub(super) fn extend(&mut self, to: &Configuration, sweep: Sweep) {
         let path = self.after_jump.as_mut().unwrap_or(&mut self.path);
-        path.extend(to, tick);
-        if path.segments.len() > MAX_SEGMENTS || self.lag(tick) > MAX_LAG {
+        path.extend(to, sweep);
+        if path.segments.len() > MAX_SEGMENTS || self.lag(sweep.tick) > MAX_LAG {
             self.jump(to.clone(), self.newest().axes.clone());
         }
     }

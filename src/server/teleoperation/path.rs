@@ -19,6 +19,9 @@ const CHORD: [f64; 2] = [1e-3, 1e-2];
 /// A path jitters while it has zigzagged beyond the limits this often within about so many seconds.
 /// A follower that slowed for each zigzag of a noisy sensor would fall ever further behind.
 const JITTER: (f64, f64) = (6.0, 0.5);
+/// Obstacles make a smooth hand's tool zigzag too, though only for moments. So until the path
+/// jitters, a zigzag in contact counts for this much.
+const CONTACT_WEIGHT: f64 = 0.02;
 /// Unless it is told otherwise, a joint may reach its top speed in this many seconds.
 const RUN_UP: f64 = 0.15;
 
@@ -52,6 +55,13 @@ fn between(from: &Configuration, to: &Configuration) -> Step {
     Step::new(&Twist::between(&from.pose, &to.pose), axes)
 }
 
+/// When the tool was swept to a pose, and whether it was in contact then.
+#[derive(Clone, Copy)]
+pub(super) struct Sweep {
+    pub(super) tick: u64,
+    pub(super) touches: bool,
+}
+
 /// One sweep of the tool, which the world has proven clear.
 pub(super) struct Segment {
     motion: Move,
@@ -71,8 +81,8 @@ pub(super) struct Segment {
 /// Counts the bends that are too sharp for the tool's own speed, and undo the one before.
 #[derive(Default)]
 struct Zigzags {
-    /// The newest segment's direction and tick.
-    last: Option<(Step, u64)>,
+    /// The newest segment's direction and sweep.
+    last: Option<(Step, Sweep)>,
     /// The newest such bend.
     bend: Step,
     recent: f64,
@@ -80,15 +90,17 @@ struct Zigzags {
 
 impl Zigzags {
     /// Whether the path jitters at this segment.
-    fn note(&mut self, segment: &Segment, period: f64) -> bool {
+    fn note(&mut self, segment: &Segment, sweep: Sweep, period: f64) -> bool {
         // The bends within one tick are those of obstacles.
-        let last = self.last.replace((segment.direction, segment.tick));
-        if let Some((before, tick)) = last.filter(|it| it.1 < segment.tick) {
-            let seconds = (segment.tick - tick) as f64 * period;
+        let last = self.last.replace((segment.direction, sweep));
+        if let Some((before, last)) = last.filter(|it| it.1.tick < sweep.tick) {
+            let seconds = (sweep.tick - last.tick) as f64 * period;
             let (bend, speed) = (segment.direction - before, segment.length / seconds);
             self.recent = (self.recent * (-seconds / JITTER.1).exp()).min(2.0 * JITTER.0);
             if bend.norm() * speed > period && speed <= segment.max_speed {
-                self.recent += f64::from(bend.dot(&self.bend) < 0.0);
+                let is_doubtful = (last.touches || sweep.touches) && self.recent <= JITTER.0;
+                let weight = if is_doubtful { CONTACT_WEIGHT } else { 1.0 };
+                self.recent += weight * f64::from(bend.dot(&self.bend) < 0.0);
                 self.bend = bend;
             }
         }
@@ -184,7 +196,7 @@ impl Path {
         })
     }
 
-    pub(super) fn extend(&mut self, to: &Configuration, tick: u64) {
+    pub(super) fn extend(&mut self, to: &Configuration, sweep: Sweep) {
         let step = between(&self.end, to);
         let (twist, scaled) = (step.twist(), self.scaled(&step));
         // The frame's origin curves as it turns about the centre of mass.
@@ -223,9 +235,9 @@ impl Path {
             jitters: false,
             max_speed: length / seconds,
             max_entry_speed: f64::INFINITY,
-            tick,
+            tick: sweep.tick,
         };
-        segment.jitters = self.zigzags.note(&segment, self.period);
+        segment.jitters = self.zigzags.note(&segment, sweep, self.period);
         self.segments.push_back(segment);
         self.chord.1 += 1;
         if self.chords(&between(&self.chord.0, to)) >= 1.0 {

@@ -126,7 +126,8 @@ impl Rig {
 
 #[test]
 fn a_follower_of_a_wild_hand_keeps_its_limits_crosses_nothing_and_catches_up() {
-    each(0..18, |&seed| {
+    // In the last three, contact makes the tool zigzag as a noisy sensor would.
+    each((0..15).chain([86, 151, 165]), |&seed| {
         let (mut chance, mut rig) = (Chance::new(seed), Rig::new(FollowRequest::default()));
         let mut hand = Pose::identity();
         for _ in 0..8 {
@@ -200,6 +201,16 @@ fn ordinary_motion_lags_only_by_the_distance_to_brake() {
     });
     let mut rig = Rig::new(FollowRequest::default());
     assert!((1..100).all(|it| rig.hold(along_x(1.5e-5 * f64::from(it)), 1).lag_seconds == 0.0));
+}
+
+#[test]
+fn a_noisy_hand_that_never_leaves_contact_is_not_followed_ever_later() {
+    let (mut chance, mut rig) = (Chance::new(1), Rig::new(FollowRequest::default()));
+    let pressed = Vector::new(0.0, 0.0, -0.03);
+    assert!(rig.hold(pressed.into(), 500).contacts > 0);
+    let lags = (0..3000).map(|_| rig.hold((pressed + chance.point(3e-5)).into(), 1));
+    let worst = lags.skip(1500).map(|it| it.lag_seconds).fold(0.0, f64::max);
+    assert!(worst < 0.012, "{worst} s");
 }
 
 #[test]
