@@ -135,6 +135,7 @@ impl Shape {
         self.radius
     }
 
+    #[inline]
     pub fn corners(&self, facet: Facet) -> [Vector; 3] {
         self.mesh.corners(self.tree.triangle(facet))
     }

@@ -160,11 +160,11 @@ impl<'a> Step<'a> {
         if let Some(damper) = &around.damper {
             damper.attach(&mut body, &origin, &damper_rest, self.response);
         }
-        let supports = around.supports.iter().flatten();
-        let mut contacts: ArrayVec<ContactConstraint, MAX_SUPPORTS> =
-            supports.map(|it| self.contact(it, departure)).collect();
-        let mut stops: ArrayVec<JointConstraint, MAX_STOPS> =
-            around.stops.iter().flatten().map(stop_row).collect();
+        // Filled in place, since collecting would copy each list's whole capacity.
+        let mut contacts = ArrayVec::<ContactConstraint, MAX_SUPPORTS>::new();
+        let mut stops = ArrayVec::<JointConstraint, MAX_STOPS>::new();
+        contacts.extend((around.supports.iter().flatten()).map(|it| self.contact(it, departure)));
+        stops.extend(around.stops.iter().flatten().map(stop_row));
         solve_alone(&mut body, &mut contacts, &mut stops, around.skin);
         body.motion()
     }

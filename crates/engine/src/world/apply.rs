@@ -273,6 +273,7 @@ impl World {
         }
         if edit.placed().is_some() {
             (body.trust, body.bracing, body.state.contacts) = (f64::INFINITY, 0.0, 0);
+            body.linear_step = 0.0;
             body.state.placements += 1;
             body.refilled |= edit.evicted_one_of(&[id]);
             (body.strain, body.surge, body.spin_change, body.energy_gain) = Default::default();
@@ -325,6 +326,11 @@ impl World {
     pub(super) fn change_grip(&mut self, slot: usize, grip: Option<Grip>, hand: Option<Hand>) {
         let before = std::mem::replace(&mut self.state.grips[slot], grip);
         self.state.hands[slot] = hand;
+        self.state.gripped |= 1 << slot;
+        if grip.is_none() {
+            self.state.gripped &= !(1 << slot);
+            self.state.hand_paths[slot] = None;
+        }
         if hand.is_none() || before.map(|it| it.body) != grip.map(|it| it.body) {
             (self.state.dampers[slot], self.state.resting_hands[slot]) = (None, None);
         }

@@ -57,6 +57,8 @@ pub(super) struct Body {
     pub(super) ahead: Bounds,
     /// The longest step that is worth sweeping at once.
     pub(super) trust: f64,
+    /// The longest step of a tick that is taken to need no second solve.
+    pub(super) linear_step: f64,
     /// How much its contacts stiffen it against turning, while it is held.
     pub(super) bracing: f64,
     /// How much its joints' loads stiffen it against turning.

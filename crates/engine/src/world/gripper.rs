@@ -4,7 +4,8 @@ use arrayvec::ArrayVec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GripId, Jaw, JointId, MAX_GRIPS, World};
+use super::ids::grip_slots;
+use super::{GripId, Jaw, JointId, World};
 use crate::haptics::Hand;
 use crate::math::Twist;
 
@@ -96,14 +97,11 @@ impl World {
 
     /// Gives resting hands to the tools that nobody drives, and takes away those that are not needed.
     pub(super) fn review_resting_hands(&mut self) {
-        for slot in 0..MAX_GRIPS {
-            if self.state.grips[slot].is_none() {
+        for slot in grip_slots(self.state.gripped) {
+            if self.state.resting_hands[slot].is_none() && self.state.hands[slot].is_some() {
                 continue;
             }
             let (resting, grip) = (self.state.resting_hands[slot], self.state.grips[slot]);
-            if resting.is_none() && self.state.hands[slot].is_some() {
-                continue;
-            }
             if !self.state.is_replica {
                 self.drive(GripId(slot), None);
             } else if let Some(resting) = resting {

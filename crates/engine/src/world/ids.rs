@@ -35,3 +35,12 @@ pub struct GripId(pub usize);
 pub(super) fn is_barrier(slot: usize) -> bool {
     slot >= MAX_BODIES
 }
+
+/// The slots of a set that has a bit for each grip, lowest first.
+pub(super) fn grip_slots(mut set: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let slot = set.trailing_zeros() as usize;
+        set &= set.wrapping_sub(1);
+        (slot < MAX_GRIPS).then_some(slot)
+    })
+}

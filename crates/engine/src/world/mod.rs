@@ -108,6 +108,7 @@ impl World {
                 patches: contact_patches::ContactPatches::default(),
                 keep_outs: keep_out::KeepOuts::new(instructions),
                 grips: [None; MAX_GRIPS],
+                gripped: 0,
                 hands: [None; MAX_GRIPS],
                 dampers: [None; MAX_GRIPS],
                 resting_hands: [None; MAX_GRIPS],

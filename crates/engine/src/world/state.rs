@@ -6,6 +6,7 @@ use super::body::Body;
 use super::broad::Neighbours;
 use super::contact_patches::ContactPatches;
 use super::gripper::RestingHand;
+use super::ids::grip_slots;
 use super::joints::Joints;
 use super::keep_out::KeepOuts;
 use super::{Fits, Grip, MAX_GRIPS, Motion, slots};
@@ -27,6 +28,8 @@ pub(super) struct State {
     pub(super) joints: Joints,
     #[serde(with = "slots")]
     pub(super) grips: [Option<Grip>; MAX_GRIPS],
+    /// A bit for each slot that has a grip, which spares a tick the empty ones.
+    pub(super) gripped: u64,
     #[serde(with = "slots")]
     pub(super) hands: [Option<Hand>; MAX_GRIPS],
     #[serde(with = "slots")]
@@ -70,8 +73,9 @@ pub(super) struct Touch {
 impl State {
     /// Notes where the hands are at the start of a step.
     pub(super) fn trace_hands(&mut self, late: bool) {
-        for ((path, hand), grip) in (self.hand_paths.iter_mut().zip(&self.hands)).zip(&self.grips) {
-            let Some(hand) = hand else {
+        for slot in grip_slots(self.gripped) {
+            let (path, grip) = (&mut self.hand_paths[slot], &self.grips[slot]);
+            let Some(hand) = &self.hands[slot] else {
                 *path = None;
                 continue;
             };
@@ -144,16 +148,9 @@ impl State {
         motions.contains(&None) || self.neighbours.exemptions.holds(bodies, moves)
     }
 
-    fn grips_in(&self, mut slots: u64) -> impl Iterator<Item = (usize, &Grip, &Hand)> {
-        std::iter::from_fn(move || {
-            let slot = slots.trailing_zeros() as usize;
-            slots &= slots.wrapping_sub(1);
-            Some((
-                slot,
-                self.grips.get(slot)?.as_ref()?,
-                self.hands[slot].as_ref()?,
-            ))
-        })
+    fn grips_in(&self, slots: u64) -> impl Iterator<Item = (usize, &Grip, &Hand)> {
+        grip_slots(slots)
+            .map_while(|slot| Some((slot, self.grips[slot].as_ref()?, self.hands[slot].as_ref()?)))
     }
 
     /// Whether a pair of moving bodies touches, or their bounds say that it may during this tick.

@@ -1,7 +1,5 @@
 //! Builds a snapshot's local model: the inertia, contacts and joint stops around a held body.
 
-use arrayvec::ArrayVec;
-
 use super::body::{Body, Role};
 use super::island::{OperationalSpace, own_resistance};
 use super::{Grip, GripId, World};
@@ -24,11 +22,12 @@ impl World {
     ) -> Option<Surroundings> {
         let (state, slot) = (&self.state, grip.body.0);
         let origin = self.end_of(grip).0.translation.vector;
-        let (supports, unlisted) = self.supports(slot, &origin);
+        let mut supports = [None; MAX_SUPPORTS];
+        let unlisted = self.list_supports(slot, &origin, &mut supports);
         let damper = state.damper(id.0).copied();
         let slip = hand.velocity - self.end_of(grip).1;
         let pull = self.pull_of(grip, hand) + damper.map(|it| it.wrench(&slip)).unwrap_or_default();
-        let loads = supports.iter().fold(pull, |sum, it| sum + it.wrench());
+        let loads = (supports.iter().flatten()).fold(pull, |sum, it| sum + it.wrench());
         let operational_space = match state.joints.topology.is_link(slot) {
             true => Some(self.stepper.operational_spaces[id.0].as_ref()?),
             false => None,
@@ -76,7 +75,7 @@ impl World {
             damper,
             tether: state.bodies[slot].stall.and_then(|it| it.tether),
             lone: self.lone(grip),
-            supports: std::array::from_fn(|index| supports.get(index).copied()),
+            supports,
             stops: operational_space.map_or([None; MAX_STOPS], |it| it.stops),
             period: state.period,
             skin: state.skin,
@@ -172,17 +171,21 @@ impl World {
         solver_body
     }
 
-    /// The most loaded of a body's contacts, then the nearest; and the load of the others.
-    fn supports(&self, slot: usize, origin: &Vector) -> (ArrayVec<Support, MAX_SUPPORTS>, Wrench) {
-        let state = &self.state;
-        let (mut supports, mut unlisted) =
-            (ArrayVec::<Support, MAX_SUPPORTS>::new(), Wrench::default());
+    /// Lists the most loaded of a body's contacts, then the nearest, and returns the load of the others.
+    fn list_supports(
+        &self,
+        slot: usize,
+        origin: &Vector,
+        supports: &mut [Option<Support>],
+    ) -> Wrench {
+        let (state, mut unlisted) = (&self.state, Wrench::default());
         let mut offer = |mut support: Support| {
-            if supports.try_push(support).is_ok() {
+            if let Some(empty) = supports.iter_mut().find(|it| it.is_none()) {
+                *empty = Some(support);
                 return;
             }
             let worth = |support: &Support| (support.force.norm_squared(), -support.gap);
-            for kept in &mut supports {
+            for kept in supports.iter_mut().flatten() {
                 if worth(kept) < worth(&support) {
                     std::mem::swap(kept, &mut support);
                 }
@@ -229,7 +232,7 @@ impl World {
         for patch in state.patches.on(state.patch_target(slot)) {
             offer(state.patches.support(patch, &state.bodies[slot], origin));
         }
-        (supports, unlisted)
+        unlisted
     }
 }
 

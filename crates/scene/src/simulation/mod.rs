@@ -385,19 +385,20 @@ impl ScriptedDevice {
         if world.body(self.tool.body)?.rolled_back || world.has_tissue_failed() {
             self.guard.fault();
         }
-        let link = Link {
+        let links = [Link {
             slot: self.tool.grip.0,
+            offset: math::Pose::identity(),
             order: self.tool.order,
             gains: self.tuning.device,
             snapshot: world.snapshot(self.tool.grip)?,
-            ..Link::default()
-        };
+            elapsed: 0.0,
+        }];
         let sample = Sample {
             sequence,
             pose: hand.pose,
             velocity: Some(hand.velocity),
             time: Some(now),
         };
-        Some(self.guard.answer(now, &sample, &[link])?.wrench)
+        Some(self.guard.answer(now, &sample, &links)?.wrench)
     }
 }

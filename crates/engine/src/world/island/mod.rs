@@ -220,22 +220,19 @@ impl Island<'_> {
             self.reposition(share, pass == 0)?;
             self.repair_joints()?;
             let size = self.largest(|member| member.step);
-            if size
-                < self.scale
-                    * if pass == 0 {
-                        LEAST_FIRST_STEP
-                    } else {
-                        LEAST_LATER_STEP
-                    }
-                && share == 1.0
-            {
+            let least = [LEAST_FIRST_STEP, LEAST_LATER_STEP][pass.min(1)];
+            if size < self.scale * least && share == 1.0 {
+                if pass == 1 && self.remaining == 0.0 {
+                    self.note_linear();
+                }
                 break;
             }
 
             let arrived = self.take_step(budget, pass, [size, share])?;
 
             // Springs are solved in a linear model, so a massless body may still improve.
-            if arrived && !(massless && budget.may_polish(pass, self.work.used)) {
+            let may_improve = massless && budget.may_polish(pass, self.work.used);
+            if arrived && (!may_improve || pass == 0 && self.stays_linear()) {
                 break;
             }
             let waits = can_wait && budget.would_overrun(self.work.used, self.work.used - before);

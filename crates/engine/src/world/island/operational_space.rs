@@ -6,6 +6,7 @@ use crate::haptics::{Attachment, MAX_STOPS, Stop};
 use crate::math::{Twist, Vector, Wrench, place};
 use crate::world::Grip;
 use crate::world::body::Role;
+use crate::world::ids::grip_slots;
 use crate::world::joints::Aim;
 use crate::world::state::State;
 
@@ -90,10 +91,10 @@ impl Island<'_> {
         self.space.curved = false;
         for place in 0..self.space.members.len() {
             let member = self.space.members[place];
-            let mut grips = self.state.bodies[member.slot].held_by;
-            while grips != 0 && self.state.joints.topology.is_link(member.slot) {
-                let slot = grips.trailing_zeros() as usize;
-                grips &= grips - 1;
+            if !self.state.joints.topology.is_link(member.slot) {
+                continue;
+            }
+            for slot in grip_slots(self.state.bodies[member.slot].held_by) {
                 if let Some(grip) = self.state.grips[slot] {
                     self.update_damper(&member, slot, &grip);
                     self.space.operational_spaces[slot] =

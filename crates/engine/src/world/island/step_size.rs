@@ -1,4 +1,5 @@
-//! Step-size control: how much of the solved motion one pass tries, given how earlier sweeps went.
+//! Step-size control: how much of the solved motion one pass tries, given how earlier sweeps went,
+//! and whether a whole step is worth solving again.
 
 use super::budget::SHORT_SWEEP;
 use super::{Budget, Island, MAX_TURN};
@@ -14,6 +15,10 @@ const SHORT_STEP: f64 = 30.0;
 const LEAST_TRUST: f64 = 5.0;
 /// The least and the greatest factor by which a step that was clear grows.
 const GROWTH: [f64; 2] = [1.2, 3.0];
+/// A step that needed no second solve vouches for one this much longer,
+const LINEAR_MARGIN: f64 = 1.25;
+/// and for this share as much at each tick, so that it is checked again within eight.
+const LINEAR_DECAY: f64 = 0.97;
 
 impl Island<'_> {
     /// The share of the solved motion to try in this pass. All members take the same share, which
@@ -69,5 +74,27 @@ impl Island<'_> {
         let arrived = reach * share == 1.0;
         self.travel(reach, share, arrived);
         Some(arrived)
+    }
+
+    /// Notes that a second solve found nothing to add to the tick's one step.
+    pub(super) fn note_linear(&mut self) {
+        for member in &self.space.members {
+            let body = &mut self.state.bodies[member.slot];
+            body.linear_step = LINEAR_MARGIN * body.size_of(&member.moved);
+        }
+    }
+
+    /// Whether the tick's one step was like the last that needed no second solve, and kept its contacts.
+    pub(super) fn stays_linear(&mut self) -> bool {
+        let manifolds =
+            (self.space.pairs.iter()).filter_map(|&it| self.state.neighbours.manifold(it));
+        let contacts: usize = manifolds.map(|it| it.contacts.len()).sum();
+        let mut is_linear = contacts == self.space.sources.len();
+        for member in &self.space.members {
+            let body = &mut self.state.bodies[member.slot];
+            body.linear_step *= LINEAR_DECAY;
+            is_linear &= body.size_of(&member.moved) < body.linear_step;
+        }
+        is_linear
     }
 }
