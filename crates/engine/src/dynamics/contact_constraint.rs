@@ -68,6 +68,8 @@ pub struct State {
     /// The force that the springs are centred on, without the preload.
     centre: Vector,
     radius: f64,
+    /// How far the radius was from its limit before it was last moved.
+    lag: f64,
     pressed: bool,
     /// The gap and the slip at the present motion, and their change along the search direction.
     stretch: Vector,
@@ -156,7 +158,7 @@ impl ContactConstraint {
         state.force.x = (state.force.x - self.preload).max(0.0);
         (state.pressed, state.radius) = (state.force.x > 0.0 || self.gap < 0.0, 0.0);
         state.closing = Shear::zeros();
-        self.update_multiplier(skin, 1.0);
+        self.update_multiplier(skin, 1.0, 1.0);
         self.state.closing = Shear::zeros();
     }
 
@@ -191,9 +193,14 @@ impl ContactConstraint {
         self.friction * (self.state.force.x + self.preload.max(0.0)) + self.holding
     }
 
-    /// Centres the springs on the present force, and moves the friction radius a `share` of the
-    /// way to where that force puts it.
-    pub(super) fn update_multiplier(&mut self, skin: f64, share: f64) {
+    /// How far the friction radius lagged its limit a round ago, and lags it now.
+    pub(super) fn friction_lags(&self) -> [f64; 2] {
+        [self.state.lag, self.limit() - self.state.radius]
+    }
+
+    /// Centres the springs on the present force, at `stiffening` times their usual stiffness, and
+    /// moves the friction radius a `share` of the way to where that force puts it.
+    pub(super) fn update_multiplier(&mut self, skin: f64, share: f64, stiffening: f64) {
         let (pressure, limit, hovers) = (self.pressure(), self.limit(), self.hovers());
         let state = &mut self.state;
         let fresh = state.radius == 0.0;
@@ -203,11 +210,12 @@ impl ContactConstraint {
         } else if fresh && limit > 0.0 && self.gap > OPEN * skin && self.spring.is_none() {
             state.closing = shear(&state.stretch);
         }
-        state.radius += share * (limit - state.radius);
+        state.lag = limit - state.radius;
+        state.radius += share * state.lag;
         let friction = capped(shear(&state.force), state.radius);
         state.centre = Vector::new(state.force.x, friction.x, friction.y);
-        let stiffness =
-            (STIFFER * state.bodies + pressure / (SQUASH * skin)).min(STIFFEST * state.bodies);
+        let usual = STIFFER * state.bodies + pressure / (SQUASH * skin);
+        let stiffness = (stiffening * usual).min(STIFFEST * state.bodies);
         state.stiffness = [stiffness, stiffness * ACROSS];
         if let Some(spring) = self.spring {
             (state.centre, state.stiffness) = (Vector::zeros(), [spring; 2]);

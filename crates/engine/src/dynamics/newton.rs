@@ -20,13 +20,18 @@ const HURRIED_LENIENCE: [f64; 2] = [300.0, 17.0];
 /// The most steps for a large group, and for one whose steps are cheap.
 const MAX_STEPS: [u64; 2] = [48, 192];
 const MAX_ROUNDS: usize = 64;
+const SPARE_STEPS: u64 = 8;
 /// This many steps of a round are taken whole, which changes many rows at once. Later ones are
 /// searched along, which cannot cycle.
 const BOLD_STEPS: usize = 4;
-/// After this many rounds, friction is moved only a share of the way, lest it swing between two
+/// After this many rounds, friction may be moved only a share of the way, lest it swing between two
 /// answers.
 const BOLD_ROUNDS: usize = 2;
-const RELAXATION: f64 = 0.35;
+const LEAST_RELAXATION: f64 = 0.35;
+/// Rows that nearly repeat each other pass their load about at a pace that their penalty sets. So
+/// after this many rounds it doubles with each that takes a single step, up to this factor.
+const SOFT_ROUNDS: usize = 3;
+const MOST_STIFFENING: f64 = 64.0;
 
 /// Solves for one body among fixed ones, with no scratch space.
 pub(crate) fn solve_alone(
@@ -74,7 +79,9 @@ pub(super) fn solve(
     }
     let mut precision = Precision::new(skin, [1.0; 2], rows);
     let (mut round, mut round_steps) = (0, 0);
-    for step in 1..=(PATIENCE / step_cost.max(1)).clamp(MAX_STEPS[0], MAX_STEPS[1]) {
+    let (mut relaxation, mut stiffening) = (1.0, 1.0);
+    let max_steps = (PATIENCE / step_cost.max(1)).clamp(MAX_STEPS[0], MAX_STEPS[1]);
+    for step in 1..=max_steps {
         work.add(step_cost);
         assemble(solver_bodies, rows, joint_rows, &mut system);
         system.factor();
@@ -104,10 +111,14 @@ pub(super) fn solve(
         if !held {
             continue;
         }
+        stiffening = match round_steps == 1 && round >= SOFT_ROUNDS {
+            true => f64::min(2.0 * stiffening, MOST_STIFFENING),
+            false => 1.0,
+        };
         (round, round_steps) = (round + 1, 0);
-        // Rows that nearly repeat each other pass their load about for long after the motion is
-        // known, so each round is easier to satisfy than the last. The next tick starts from this
-        // answer, so what is left over is made good then, and does not add up.
+        // The motion is known long before the sharing of the load, so each round is easier to
+        // satisfy than the last. The next tick starts from this answer, so what is left over is
+        // made good then, and does not add up.
         let hurried = step * step_cost > PATIENCE && round > 1;
         let growth = 3.0_f64.powi(round as i32 - 1);
         let lenience = match hurried {
@@ -124,25 +135,39 @@ pub(super) fn solve(
         let tied = joint_rows
             .iter()
             .all(|joint_row| joint_row.is_slack(precision.length));
-        if round == MAX_ROUNDS || tied && rows.iter().all(settled) {
+        // Forces balance only at the end of a round, so none is begun that may not end.
+        let is_last = round == MAX_ROUNDS || step + SPARE_STEPS > max_steps;
+        if is_last || tied && rows.iter().all(settled) {
             break;
         }
         joint_rows
             .iter_mut()
             .for_each(|joint_row| joint_row.update_multiplier(skin));
+        let best = aitken(relaxation, rows);
+        if round > BOLD_ROUNDS {
+            relaxation = best.clamp(LEAST_RELAXATION, 1.0);
+        }
         for row in rows.iter_mut() {
-            row.update_multiplier(
-                skin,
-                if round <= BOLD_ROUNDS {
-                    1.0
-                } else {
-                    RELAXATION
-                },
-            );
+            row.update_multiplier(skin, relaxation, stiffening);
         }
     }
     for row in rows {
         row.end(LENGTH_TOLERANCE * skin);
+    }
+}
+
+/// Aitken's relaxation, in Irons and Tuck's form: the share of friction's lag to make up next,
+/// given what making up `last` of it did.
+fn aitken(last: f64, rows: &[ContactConstraint]) -> f64 {
+    let (mut along, mut squared) = (0.0, 0.0);
+    for [before, now] in rows.iter().map(ContactConstraint::friction_lags) {
+        along += before * (before - now);
+        squared += (before - now).powi(2);
+    }
+    if squared > 0.0 {
+        last * along / squared
+    } else {
+        last
     }
 }
 
