@@ -1,5 +1,6 @@
 //! `tangere relay`: serves a local replica of a distant server's scene.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
@@ -19,9 +20,9 @@ pub(super) struct Arguments {
     #[arg(value_delimiter = ',', default_value = "127.0.0.1:50051")]
     listen: Vec<Address>,
 
-    /// Where meshes are kept [default: tangere in $XDG_CACHE_HOME, or in ~/.cache]
+    /// Where meshes are kept; empty keeps none [default: tangere in $XDG_CACHE_HOME, or in ~/.cache]
     #[arg(long, env = "TANGERE_CACHE", value_name = "FOLDER")]
-    cache: Option<PathBuf>,
+    cache: Option<OsString>,
 
     /// The most that the kept meshes may take; 0 keeps none
     #[arg(long, env = "TANGERE_CACHE_MEGABYTES", value_name = "MB")]
@@ -110,8 +111,8 @@ impl Arguments {
     /// A folder that was named must work. The usual one need not.
     fn cache(&self) -> Result<Cache, Failure> {
         let capacity = (self.cache_megabytes * 1e6) as u64;
-        let usual = super::usual_cache_folder();
-        let Some(folder) = self.cache.clone().or(usual).filter(|_| capacity > 0) else {
+        let folder = (self.cache.clone().map(PathBuf::from)).or_else(super::usual_cache_folder);
+        let Some(folder) = folder.filter(|it| capacity > 0 && !it.as_os_str().is_empty()) else {
             return Ok(Cache::default());
         };
         Cache::open(&folder, capacity).or_else(|error| {

@@ -100,6 +100,15 @@ async fn a_relay_outlives_its_server_and_keeps_its_meshes() {
 }
 
 #[tokio::test]
+async fn a_relay_runs_with_the_cache_turned_off() {
+    let (server, folder) = (Served::with(WALL, "").await, Folder::new());
+    let place = folder.path("");
+    let relay = relay_in(folder, &server.address, "").await;
+    holding(&relay, "hand").await;
+    assert_eq!(std::fs::read_dir(place).unwrap().count(), 0);
+}
+
+#[tokio::test]
 async fn a_relay_needs_a_server_that_lets_it_touch() {
     let folder = Folder::new();
     for role in ["watch", "touch"] {
