@@ -42,7 +42,8 @@ def test_episodes_come_out_with_their_joints_gripper_and_contacts(cell):
         reach(device, AROUND, opening=1)
         until(device, AROUND, lambda it: it.opening < 0.48 and it.grasp_force > 1, opening=0)
         reach(device, LIFTED, opening=0)
-        settled = time.monotonic() + 1.5
+        # The block swings on the coupling's spring, by half as much every 0.45 s.
+        settled = time.monotonic() + 4
         until(device, LIFTED, lambda _: time.monotonic() > settled, opening=0)
         scene.end_episode(succeeded=True)
         scene.begin_episode("unfinished")
