@@ -165,6 +165,7 @@ impl World {
         self.review_resting_hands();
         self.state.trace_hands(periods >= LATE_PERIODS);
         self.stepper.pair_work.clear();
+        self.stepper.speculations.clear();
         self.stepper.profile = Profile::default();
         self.stepper.waypoints.clear();
         self.advance_patches(held_period);

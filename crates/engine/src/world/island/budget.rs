@@ -48,6 +48,15 @@ impl Budget {
         self.period.max(BODY_SWEEP * bodies as u64)
     }
 
+    /// The work allowed to speculative contacts: what is left of a fifth of the period.
+    pub(super) fn speculation(&self, used: u64) -> u64 {
+        (self.period / 5).saturating_sub(used)
+    }
+
+    pub(super) fn seconds(&self) -> f64 {
+        self.period as f64 / UNITS_PER_SECOND
+    }
+
     /// Some work, as a share of the most that one tick of an island should take.
     pub(super) fn load(&self, used: u64) -> f64 {
         used as f64 / (BEARABLE * self.period).max(SHORT_SWEEP) as f64

@@ -15,6 +15,7 @@ mod resting_gaps;
 mod selection;
 mod soft_contacts;
 mod solve;
+mod speculative;
 mod stall;
 mod step_size;
 
@@ -23,12 +24,13 @@ pub(super) use member::own_resistance;
 pub(super) use operational_space::OperationalSpace;
 
 use self::member::Member;
+use self::speculative::Speculation;
 use super::body::Role;
 use super::joints::Posed;
 use super::sleep::Awake;
 use super::state::State;
 use super::waypoints::Waypoints;
-use super::{Drive, MAX_BODIES, MAX_GRIPS, MAX_JOINTS, PairWork, Profile};
+use super::{Drive, GripId, MAX_BODIES, MAX_GRIPS, MAX_JOINTS, PairWork, Profile};
 use crate::collision::{InstructionSet, Sweeper, Work};
 use crate::dynamics::{FIXED, MAX_SOLVER_BODIES, Problem};
 use crate::math::Twist;
@@ -71,6 +73,8 @@ pub(super) struct Stepper {
     curved: bool,
     /// For each grip that a hand has on a link.
     pub(super) operational_spaces: Vec<Option<OperationalSpace>>,
+    /// For each grip whose body is about to hit something.
+    pub(super) speculations: Vec<(GripId, Speculation)>,
     problem: Problem,
     sweeper: Sweeper,
     pub(super) pair_work: Vec<PairWork>,
@@ -101,6 +105,7 @@ impl Stepper {
             posed: Posed::new(),
             curved: false,
             operational_spaces: vec![None; MAX_GRIPS],
+            speculations: Vec::with_capacity(MAX_GRIPS),
             problem,
             sweeper: Sweeper::new(instructions),
             pair_work: Vec::with_capacity(MAX_BODIES),
@@ -152,6 +157,7 @@ impl Stepper {
             ending == Ending::Overflowed,
             budget.load(used),
         );
+        self.speculate(state, budget, used);
         for member in &self.members {
             self.places[member.slot] = NOT_A_MEMBER;
         }

@@ -1,10 +1,10 @@
 //! Tests of the force that a device is sent between ticks.
 
 use super::parts::*;
-use super::rig::{PERIOD, Setting};
+use super::rig::{PERIOD, Rig, Setting};
 use crate::haptics::{Hand, Order};
-use crate::math::Twist;
-use crate::test_support::{Mesh, assert_close, assert_near, crossed, each};
+use crate::math::{Pose, Twist, Vector};
+use crate::test_support::{Chance, Mesh, assert_close, assert_near, crossed, each};
 use crate::world::GripId;
 
 #[test]
@@ -39,6 +39,76 @@ fn a_snapshot_predicts_what_the_next_tick_does() {
             }
         },
     );
+}
+
+/// Ticks, and returns how far the tool is from where the snapshot before had it, and from the hand.
+fn error_and_stretch(rig: &mut Rig, to: Pose) -> (f64, f64) {
+    let before = rig.world.snapshot(GripId(0)).unwrap();
+    let position = rig.tick(&[to]).position;
+    let (predicted, _) = before.follow(&rig.world.state.hands[0].unwrap(), PERIOD);
+    let from = |pose: &Pose| (pose.translation.vector - position).norm();
+    (from(&predicted), from(&to))
+}
+
+#[test]
+fn the_first_sample_past_a_wall_is_stopped_by_it() {
+    each(0..120, |&seed| {
+        let mut chance = Chance::new(seed);
+        let order = [Order::First, Order::Second][seed as usize % 2];
+        // The last tool is larger than its wall, so it is second in their pair.
+        let (tool, wall) = match seed % 3 {
+            0 => (cube(), floor()),
+            1 => (ball(HALF), floor()),
+            _ => (
+                block([0.2, 0.2, 2.0 * HALF]),
+                ball(0.01).placed(at(0.0, 0.0, -0.01)),
+            ),
+        };
+        let start = at(0.0, 0.0, chance.between(0.03, 0.04));
+        let mut rig = Setting::Plain.start([tool.placed(start).held(order, 500.0), wall]);
+        let slant = [(); 2].map(|()| chance.between(-1.0, 1.0));
+        let step = Vector::new(slant[0], slant[1], -1.0) * chance.between(1e-4, 1e-3);
+        rig.tick(&[]);
+        for tick in 1.. {
+            let shift = step * f64::from(tick);
+            let (error, _) = error_and_stretch(&mut rig, at(shift.x, shift.y, shift.z) * start);
+            if rig.state(0).contacts > 0 {
+                assert_near(error, 0.0, 1.5e-5);
+                break;
+            }
+        }
+    });
+}
+
+#[test]
+fn a_rim_that_a_tool_will_clear_is_not_felt_beforehand() {
+    each(
+        crossed([2e-6, 6e-6, 2e-5, 1e-4], [30, 100, 300]),
+        |&(room, ticks)| {
+            let wall =
+                |side: f64| block([0.01, 0.03, 0.02]).placed(at(side * (0.01 + room), 0.0, -0.01));
+            let key = block([0.01, 0.01, 0.02]).tool(Order::First);
+            let mut rig =
+                Setting::Plain.start([key.placed(at(0.0, 0.0, 0.02)), wall(-1.0), wall(1.0)]);
+            rig.tick(&[]);
+            for tick in 1..=ticks {
+                let height = 0.02 - 0.02 * f64::from(tick) / f64::from(ticks);
+                let (error, stretch) = error_and_stretch(&mut rig, at(0.0, 0.0, height));
+                assert!(error < stretch + 1e-6, "{error} m at {height}");
+            }
+        },
+    );
+}
+
+#[test]
+fn a_loose_part_ahead_is_not_felt_as_a_wall() {
+    let tool = cube().tool(Order::First);
+    let crumb = ball(0.002).loose(1e-4).placed(at(0.025, 0.0, 0.0));
+    let mut rig = Setting::Plain.start_weightless([tool, crumb]);
+    rig.glide(at(0.007, 0.0, 0.0), 7);
+    let (snapshot, beyond) = (rig.world.snapshot(GripId(0)).unwrap(), at(0.009, 0.0, 0.0));
+    let (proxy, _) = snapshot.follow(&Hand::at_rest(beyond), PERIOD);
+    assert_close(proxy.translation.vector, beyond.translation.vector, 1e-6);
 }
 
 #[test]
