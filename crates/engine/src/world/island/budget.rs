@@ -48,7 +48,7 @@ impl Budget {
         self.period.max(BODY_SWEEP * bodies as u64)
     }
 
-    /// The work allowed to speculative contacts: what is left of a fifth of the period.
+    /// The work allowed to looking ahead: what is left of a fifth of the period.
     pub(super) fn speculation(&self, used: u64) -> u64 {
         (self.period / 5).saturating_sub(used)
     }

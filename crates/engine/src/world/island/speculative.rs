@@ -5,8 +5,8 @@
 
 use super::Stepper;
 use super::budget::Budget;
-use crate::collision::{CandidateCache, Manifold, Path, Work};
-use crate::math::Twist;
+use crate::collision::{CandidateCache, Contact, Manifold, Path, Work};
+use crate::math::{Twist, Vector};
 use crate::world::body::Role;
 use crate::world::ids::grip_slots;
 use crate::world::state::State;
@@ -15,6 +15,10 @@ use crate::world::{GripId, Motion};
 /// How many periods ahead a body's motion is swept. Samples use a snapshot until the next tick has
 /// ended, and that may be late.
 const PERIODS_AHEAD: f64 = 3.0;
+/// A body rocks from a corner onto an edge, and from that onto a face.
+const ROCKS: usize = 2;
+/// With the first six, that fills a snapshot.
+const CONTACTS_A_ROCK: usize = 3;
 
 /// The first contacts along a body's way, with the gaps that they have where it is now.
 #[derive(Clone)]
@@ -33,7 +37,9 @@ impl Stepper {
     /// Looks ahead for the members that hands hold and that touch nothing. An island that has
     /// `used` much of its budget does without.
     pub(super) fn speculate(&mut self, state: &mut State, budget: &Budget, used: u64) {
-        let mut work = Work::capped(budget.speculation(used));
+        // Only the few ticks before a hit rock, so they can be allowed more.
+        let [mut search, mut rocking] =
+            [1, 2].map(|it| Work::capped(it * budget.speculation(used)));
         for index in 0..self.members.len() {
             let slot = self.members[index].slot;
             let body = &state.bodies[slot];
@@ -43,7 +49,8 @@ impl Stepper {
                 continue;
             }
             let step = body.state.velocity * (PERIODS_AHEAD * budget.seconds());
-            if let Some(found) = self.first_hit(state, slot, &step, &mut work) {
+            let hit = self.first_hit(state, slot, &step, &mut search);
+            if let Some(found) = hit.and_then(|it| self.rock(it, state, slot, step, &mut rocking)) {
                 let each = grip_slots(grips).map(|grip| (GripId(grip), found.clone()));
                 let room = self.speculations.capacity() - self.speculations.len();
                 self.speculations.extend(each.take(room));
@@ -70,26 +77,93 @@ impl Stepper {
             if !is_fixed || !other.bounds(&Twist::default(), 0.0).overlaps(&bounds) {
                 continue;
             }
-            let slots = state.neighbours.pair(pair).bodies;
-            let shapes = state.fits.shapes(&state.bodies, slots)?;
-            let moves = slots.map(|it| state.bodies[it].moving(*step * f64::from(it == slot)));
-            let (path, mut manifold) = (Path::new(shapes[0], moves), Manifold::new(state.skin));
-            let cache = &mut CandidateCache::default();
-            let reach = (self.sweeper)
-                .sweep(shapes, &path, &mut manifold, cache, work)?
-                .reach;
-            // A pair that has tightened has room to go on: it has met the rim of a close fit.
-            if reach < least && !manifold.gaps.is_tight() {
+            let (reach, manifold) = self.sweep_ahead(state, slot, pair, step, work)?;
+            if reach < least {
                 (first, least) = (Some(Speculation { pair, manifold }), reach);
             }
         }
-        let mut first = first?;
-        let sign = [1.0, -1.0][state.neighbours.pair(first.pair).side_of(slot)];
-        for contact in &mut first.manifold.contacts {
-            let touch = state.touch(first.pair, contact);
-            let travel = step.at(&(touch.point - body.pivot())).linear * least;
-            contact.gap = contact.gap.max(state.skin) - sign * touch.normal.dot(&travel);
+        first
+    }
+
+    /// Adds the contacts that a body rocks onto. A face that lands almost flat meets one corner
+    /// first, and without them the hand would feel that corner's torque.
+    fn rock(
+        &mut self,
+        mut first: Speculation,
+        state: &State,
+        slot: usize,
+        mut step: Twist,
+        work: &mut Work,
+    ) -> Option<Speculation> {
+        for _ in 0..ROCKS {
+            step = first.deflect(state, slot, step);
+            let (reach, more) = self.sweep_ahead(state, slot, first.pair, &step, work)?;
+            if reach == 1.0 {
+                break;
+            }
+            let room = first.manifold.contacts.remaining_capacity();
+            let more = more.contacts.into_iter().take(room.min(CONTACTS_A_ROCK));
+            first.manifold.contacts.extend(more);
         }
         Some(first)
     }
+
+    /// How much of a step is clear of one fixed body, and the contacts that stop it, with the gaps
+    /// that they have before the step. `None` means that the work ran out.
+    fn sweep_ahead(
+        &mut self,
+        state: &State,
+        slot: usize,
+        pair: usize,
+        step: &Twist,
+        work: &mut Work,
+    ) -> Option<(f64, Manifold)> {
+        let slots = state.neighbours.pair(pair).bodies;
+        let shapes = state.fits.shapes(&state.bodies, slots)?;
+        let moves = slots.map(|it| state.bodies[it].moving(*step * f64::from(it == slot)));
+        let (path, mut manifold) = (Path::new(shapes[0], moves), Manifold::new(state.skin));
+        let cache = &mut CandidateCache::default();
+        let reach = (self.sweeper)
+            .sweep(shapes, &path, &mut manifold, cache, work)?
+            .reach;
+        for contact in &mut manifold.contacts {
+            let (lever, normal) = lever_and_normal(state, slot, pair, contact);
+            contact.gap = contact.gap.max(state.skin) - normal.dot(&step.at(&lever).linear) * reach;
+        }
+        // A pair that has tightened has room to go on: it has met the rim of a close fit.
+        Some((if manifold.gaps.is_tight() { 1.0 } else { reach }, manifold))
+    }
+}
+
+impl Speculation {
+    /// The step as these contacts turn it aside, for a body that turns as readily as it shifts.
+    fn deflect(&self, state: &State, slot: usize, mut step: Twist) -> Twist {
+        let arm = state.bodies[slot].arm.max(state.skin);
+        for contact in &self.manifold.contacts {
+            let (lever, normal) = lever_and_normal(state, slot, self.pair, contact);
+            let push = Twist {
+                linear: normal,
+                angular: lever.cross(&normal) / arm.powi(2),
+            };
+            let opening = |twist: &Twist| normal.dot(&twist.at(&lever).linear);
+            let depth = state.skin - contact.gap - opening(&step);
+            step = step + push * (depth.max(0.0) / opening(&push));
+        }
+        step
+    }
+}
+
+/// A contact's place from a body's pivot, and its normal towards that body.
+fn lever_and_normal(
+    state: &State,
+    slot: usize,
+    pair: usize,
+    contact: &Contact,
+) -> (Vector, Vector) {
+    let sign = [1.0, -1.0][state.neighbours.pair(pair).side_of(slot)];
+    let touch = state.touch(pair, contact);
+    (
+        touch.point - state.bodies[slot].pivot(),
+        touch.normal * sign,
+    )
 }

@@ -81,6 +81,38 @@ fn the_first_sample_past_a_wall_is_stopped_by_it() {
 }
 
 #[test]
+fn the_first_sample_of_a_flat_landing_has_no_torque_from_one_corner() {
+    let outline = [[0.0, -HALF], [HALF, -HALF], [HALF, HALF], [0.0, HALF]];
+    each(0..90, |&seed| {
+        let mut chance = Chance::new(seed);
+        let tool = match seed % 3 {
+            0 => cube(),
+            1 => turned_part(&outline, None),
+            _ => turned_part(&outline, Some(64)),
+        };
+        let axis = [chance.between(-1.0, 1.0), chance.between(-1.0, 1.0), 0.0];
+        let start = at(0.0, 0.0, 0.02) * turned(axis, chance.between(0.0, 0.3).powi(3));
+        let mut rig = Setting::Plain.start([tool.placed(start).tool(Order::First), floor()]);
+        let step = chance.between(1e-4, 1e-3);
+        rig.tick(&[]);
+        for tick in 1.. {
+            let before = rig.world.snapshot(GripId(0)).unwrap();
+            rig.tick(&[at(0.0, 0.0, -step * f64::from(tick)) * start]);
+            if rig.state(0).contacts > 0 {
+                let (predicted, _) = before.follow(&rig.world.state.hands[0].unwrap(), PERIOD);
+                let after = rig.world.snapshot(GripId(0)).unwrap();
+                let error = Twist::between(&predicted, &after.proxy);
+                // A step's force at the rim is up to ten times this.
+                let torque = after.gains.angular_stiffness * error.angular.norm();
+                assert_near(torque, 0.0, 1.5e-3);
+                assert_near(error.linear.norm(), 0.0, 1.5e-5);
+                break;
+            }
+        }
+    });
+}
+
+#[test]
 fn a_rim_that_a_tool_will_clear_is_not_felt_beforehand() {
     each(
         crossed([2e-6, 6e-6, 2e-5, 1e-4], [30, 100, 300]),
