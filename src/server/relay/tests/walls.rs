@@ -43,14 +43,13 @@ fn any_arm_taps_and_leans_on_walls_and_corners_at_any_delay() {
         let (rebound, fastest, free, mut trial) = tap(Route::Relayed, network);
         let local = tap(Route::Direct, Network::default()).3;
         assert_near(trial.steepest / local.steepest, 1.0, 0.01);
-        // A wall is found a tick after it is reached, so the first force may be that of two
-        // periods' travel, and the damper may double it.
+        // The first force is that of a period's travel, and the dampers add to it.
         let stiffness = trial.simulation.stiffness();
         let step = trial.steepest / (stiffness * (fastest * PERIOD + model.linear.encoder_step));
         let settled = trial.settles(stiffness, MOST_GAINED).unwrap();
         let figures = [rebound, trial.gained, step, free];
         worst = std::array::from_fn(|index| worst[index].max(figures[index]));
-        let within = (figures.iter().zip([0.9, MOST_GAINED, 4.0, 1e-6])).all(|it| *it.0 <= it.1);
+        let within = (figures.iter().zip([0.9, MOST_GAINED, 3.0, 1e-6])).all(|it| *it.0 <= it.1);
         if !(within && settled && trial.status().reconciliations == 0) {
             let status = trial.status();
             failures.push(format!("{case}: {figures:?}, {settled}, {status:?}"));
