@@ -125,6 +125,8 @@ impl World {
 
     /// Swaps an edit's value with the world's.
     pub(super) fn exchange(&mut self, edit: &mut Edit) -> Result<(), Refusal> {
+        // A paused world takes no step that would renew them.
+        self.stepper.speculations.clear();
         let (id, needs) = match *edit {
             Edit::Gravity(ref mut gravity) => {
                 swap(gravity, &mut self.state.gravity);

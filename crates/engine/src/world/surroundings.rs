@@ -23,7 +23,7 @@ impl World {
         let (state, slot) = (&self.state, grip.body.0);
         let origin = self.end_of(grip).0.translation.vector;
         let mut supports = [None; MAX_SUPPORTS];
-        let unlisted = self.list_supports(id, slot, &origin, &mut supports);
+        let unlisted = self.list_supports(slot, &origin, &mut supports);
         let damper = state.damper(id.0).copied();
         let slip = hand.velocity - self.end_of(grip).1;
         let pull = self.pull_of(grip, hand) + damper.map(|it| it.wrench(&slip)).unwrap_or_default();
@@ -174,7 +174,6 @@ impl World {
     /// Lists the most loaded of a body's contacts, then the nearest, and returns the load of the others.
     fn list_supports(
         &self,
-        id: GripId,
         slot: usize,
         origin: &Vector,
         supports: &mut [Option<Support>],
@@ -193,7 +192,7 @@ impl World {
             }
             unlisted = unlisted + support.wrench();
         };
-        for (pair, manifold) in state.touching(slot).chain(self.stepper.speculative(id)) {
+        for (pair, manifold) in state.touching(slot).chain(self.stepper.speculative(slot)) {
             let sign = [1.0, -1.0][state.neighbours.pair(pair).side_of(slot)];
             let other_slot = state.neighbours.other(pair, slot);
             let other = &state.bodies[other_slot];

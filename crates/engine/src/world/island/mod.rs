@@ -30,7 +30,7 @@ use super::joints::Posed;
 use super::sleep::Awake;
 use super::state::State;
 use super::waypoints::Waypoints;
-use super::{Drive, GripId, MAX_BODIES, MAX_GRIPS, MAX_JOINTS, PairWork, Profile};
+use super::{Drive, MAX_BODIES, MAX_GRIPS, MAX_JOINTS, PairWork, Profile};
 use crate::collision::{InstructionSet, Sweeper, Work};
 use crate::dynamics::{FIXED, MAX_SOLVER_BODIES, Problem};
 use crate::math::Twist;
@@ -73,8 +73,8 @@ pub(super) struct Stepper {
     curved: bool,
     /// For each grip that a hand has on a link.
     pub(super) operational_spaces: Vec<Option<OperationalSpace>>,
-    /// For each grip whose body is about to hit something.
-    pub(super) speculations: Vec<(GripId, Speculation)>,
+    /// For each held body that is about to hit something.
+    pub(super) speculations: Vec<Speculation>,
     problem: Problem,
     sweeper: Sweeper,
     pub(super) pair_work: Vec<PairWork>,

@@ -7,10 +7,9 @@ use super::Stepper;
 use super::budget::Budget;
 use crate::collision::{CandidateCache, Contact, Manifold, Path, Work};
 use crate::math::{Twist, Vector};
+use crate::world::Motion;
 use crate::world::body::Role;
-use crate::world::ids::grip_slots;
 use crate::world::state::State;
-use crate::world::{GripId, Motion};
 
 /// How many periods ahead a body's motion is swept. Samples use a snapshot until the next tick has
 /// ended, and that may be late.
@@ -21,17 +20,17 @@ const ROCKS: usize = 2;
 const CONTACTS_A_ROCK: usize = 3;
 
 /// The first contacts along a body's way, with the gaps that they have where it is now.
-#[derive(Clone)]
 pub(in crate::world) struct Speculation {
+    slot: usize,
     pair: usize,
     manifold: Manifold,
 }
 
 impl Stepper {
-    /// The pair that a grip's body is about to touch, and its contacts.
-    pub(in crate::world) fn speculative(&self, grip: GripId) -> Option<(usize, &Manifold)> {
-        let found = self.speculations.iter().find(|it| it.0 == grip)?;
-        Some((found.1.pair, &found.1.manifold))
+    /// The pair that a body is about to touch, and its contacts.
+    pub(in crate::world) fn speculative(&self, slot: usize) -> Option<(usize, &Manifold)> {
+        let found = self.speculations.iter().find(|it| it.slot == slot)?;
+        Some((found.pair, &found.manifold))
     }
 
     /// Looks ahead for the members that hands hold and that touch nothing. An island that has
@@ -43,17 +42,16 @@ impl Stepper {
         for index in 0..self.members.len() {
             let slot = self.members[index].slot;
             let body = &state.bodies[slot];
-            let (grips, is_free) = (body.held_by, state.touching(slot).next().is_none());
             let moves = matches!(body.role, Role::Inertial | Role::Massless) && !body.lagging;
-            if grips == 0 || !is_free || !moves {
+            if body.held_by == 0 || !moves || state.touching(slot).next().is_some() {
                 continue;
             }
             let step = body.state.velocity * (PERIODS_AHEAD * budget.seconds());
             let hit = self.first_hit(state, slot, &step, &mut search);
-            if let Some(found) = hit.and_then(|it| self.rock(it, state, slot, step, &mut rocking)) {
-                let each = grip_slots(grips).map(|grip| (GripId(grip), found.clone()));
-                let room = self.speculations.capacity() - self.speculations.len();
-                self.speculations.extend(each.take(room));
+            if let Some(found) = hit.and_then(|it| self.rock(it, state, step, &mut rocking))
+                && self.speculations.len() < self.speculations.capacity()
+            {
+                self.speculations.push(found);
             }
         }
     }
@@ -79,7 +77,14 @@ impl Stepper {
             }
             let (reach, manifold) = self.sweep_ahead(state, slot, pair, step, work)?;
             if reach < least {
-                (first, least) = (Some(Speculation { pair, manifold }), reach);
+                (first, least) = (
+                    Some(Speculation {
+                        slot,
+                        pair,
+                        manifold,
+                    }),
+                    reach,
+                );
             }
         }
         first
@@ -91,13 +96,12 @@ impl Stepper {
         &mut self,
         mut first: Speculation,
         state: &State,
-        slot: usize,
         mut step: Twist,
         work: &mut Work,
     ) -> Option<Speculation> {
         for _ in 0..ROCKS {
-            step = first.deflect(state, slot, step);
-            let (reach, more) = self.sweep_ahead(state, slot, first.pair, &step, work)?;
+            step = first.deflect(state, step);
+            let (reach, more) = self.sweep_ahead(state, first.slot, first.pair, &step, work)?;
             if reach == 1.0 {
                 break;
             }
@@ -137,10 +141,10 @@ impl Stepper {
 
 impl Speculation {
     /// The step as these contacts turn it aside, for a body that turns as readily as it shifts.
-    fn deflect(&self, state: &State, slot: usize, mut step: Twist) -> Twist {
-        let arm = state.bodies[slot].arm.max(state.skin);
+    fn deflect(&self, state: &State, mut step: Twist) -> Twist {
+        let arm = state.bodies[self.slot].arm.max(state.skin);
         for contact in &self.manifold.contacts {
-            let (lever, normal) = lever_and_normal(state, slot, self.pair, contact);
+            let (lever, normal) = lever_and_normal(state, self.slot, self.pair, contact);
             let push = Twist {
                 linear: normal,
                 angular: lever.cross(&normal) / arm.powi(2),

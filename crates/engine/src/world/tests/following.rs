@@ -5,7 +5,7 @@ use super::rig::{PERIOD, Rig, Setting};
 use crate::haptics::{Hand, Order};
 use crate::math::{Pose, Twist, Vector};
 use crate::test_support::{Chance, Mesh, assert_close, assert_near, crossed, each};
-use crate::world::GripId;
+use crate::world::{BodyId, Edit, GripId};
 
 #[test]
 fn a_snapshot_predicts_what_the_next_tick_does() {
@@ -130,6 +130,28 @@ fn a_rim_that_a_tool_will_clear_is_not_felt_beforehand() {
             }
         },
     );
+}
+
+#[test]
+fn a_wall_ahead_is_forgotten_when_an_edit_moves_either_body() {
+    let place = |slot, to| Edit::Place(BodyId(slot), to, Twist::default());
+    let edits = [
+        Edit::Body(BodyId(1), None),
+        place(1, at(0.0, 0.0, -0.1)),
+        place(0, at(0.0, 0.0, 0.1)),
+    ];
+    for edit in edits {
+        let tool = cube().tool(Order::First).placed(at(0.0, 0.0, HALF + 0.01));
+        let mut rig = Setting::Plain.start([tool, floor()]);
+        rig.glide(at(0.0, 0.0, HALF + 0.001), 9);
+        let supports = |rig: &Rig| {
+            let surroundings = rig.world.snapshot(GripId(0)).unwrap().surroundings;
+            surroundings.unwrap().supports.iter().flatten().count()
+        };
+        assert!(supports(&rig) > 0);
+        rig.apply(&mut [edit]).unwrap();
+        assert_eq!(supports(&rig), 0);
+    }
 }
 
 #[test]
